@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(runnel VERSION 0.1.0 DESCRIPTION "A C++20 device runtime for numerical libraries" LANGUAGES CXX)
+
+option(RUNNEL_BUILD_LINALG "Build runnel::linalg" ON)
+option(RUNNEL_BUILD_COMMAND "Build the runnel command" ${PROJECT_IS_TOP_LEVEL})
+option(RUNNEL_BUILD_TESTS "Build the tests and the examples" OFF)
+option(RUNNEL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(RUNNEL_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(fmt REQUIRED)
+
+add_subdirectory(src/core)
+if(RUNNEL_BUILD_LINALG)
+  add_subdirectory(src/linalg)
+  if(RUNNEL_BUILD_COMMAND)
+    add_subdirectory(src/cli)
+  endif()
+endif()
+if(RUNNEL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(RUNNEL_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
+
+include(cmake/Install.cmake)

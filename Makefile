@@ -1,0 +1,49 @@
+# A thin front for the CMake presets. Each target first installs the Debian packages that it lacks.
+#
+#   make run [MATRIX=file.mtx] [ARGS=...]   solve a system; without MATRIX, a built-in Poisson problem
+#   make test                               build and run the tests
+#   make test-asan, make test-tsan          the same under the sanitizers
+#   make lint                               formatting, clang-tidy and the layering check
+#   make bench [MATRICES=...]               time CG beside Eigen
+#   make install PREFIX=/some/where
+
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+
+# $(call build,preset,package groups,more arguments for the build)
+build = scripts/install-packages $(2) && cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1) -j $(JOBS) $(3)
+
+.PHONY: all run test test-asan test-tsan lint format bench install clean
+
+all:
+	@$(call build,release,build)
+
+run: all
+	@build/release/bin/runnel solve $(if $(MATRIX),"$(MATRIX)",--poisson 64) $(ARGS)
+
+test:
+	@$(call build,test,build test)
+	@ctest --preset test -j $(JOBS)
+
+test-asan test-tsan: test-%:
+	@$(call build,$*,build test)
+	@ctest --preset $* -j $(JOBS)
+
+lint:
+	@scripts/install-packages build test lint
+	@cmake --preset test --log-level=WARNING >/dev/null
+	@scripts/lint
+
+format:
+	@scripts/install-packages lint
+	@scripts/lint --fix-format
+
+bench:
+	@$(call build,test,build test,--target bench-cg)
+	@build/test/bin/bench-cg $(MATRICES)
+
+install: all
+	@cmake --install build/release --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build

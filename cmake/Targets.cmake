@@ -1,0 +1,42 @@
+# The settings that all of Runnel's own targets share. None of them reaches a parent project or a user.
+
+set(RUNNEL_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion)
+if(RUNNEL_WARNINGS_AS_ERRORS)
+  list(APPEND RUNNEL_WARNINGS -Werror)
+endif()
+
+function(runnel_configure_target target)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_options(${target} PRIVATE ${RUNNEL_WARNINGS})
+  target_include_directories(${target} PRIVATE "${runnel_SOURCE_DIR}/src")
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    LIBRARY_OUTPUT_DIRECTORY "${runnel_BINARY_DIR}/lib"
+    RUNTIME_OUTPUT_DIRECTORY "${runnel_BINARY_DIR}/bin")
+endfunction()
+
+# Compiles a target's sources as one unit. The standard headers take most of a small file's
+# time, and a launch passes through a dozen such files, which then inline into each other.
+function(runnel_build_as_unit target)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    # In a unit, GCC takes each source for a header.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
+endfunction()
+
+# A shared library that is installed, and known as runnel::<name>.
+function(runnel_add_library target name)
+  add_library(${target} SHARED ${ARGN})
+  add_library(runnel::${name} ALIAS ${target})
+  runnel_configure_target(${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name}
+    VERSION ${runnel_VERSION}
+    SOVERSION ${runnel_VERSION_MAJOR}
+    INSTALL_RPATH "$ORIGIN")
+  install(TARGETS ${target} EXPORT runnel-targets)
+endfunction()

@@ -1,0 +1,33 @@
+// Atomic updates inside kernels, on integers and floating-point numbers of 4 or 8 bytes. Each returns the value that
+// was there before. They are relaxed: they order nothing but themselves.
+#pragma once
+
+#include <runnel/detail/atomic_primitives.hpp>
+#include <type_traits>
+
+namespace runnel {
+inline namespace RUNNEL_COMPILER {
+
+/// Stores `desired` if the target has the bits of `expected`.
+template <class T>
+RUNNEL_FN T atomic_compare_exchange(T* target, std::type_identity_t<T> expected, std::type_identity_t<T> desired) {
+  return detail::Atomic<T>::compare_exchange(target, expected, desired);
+}
+
+template <class T>
+RUNNEL_FN T atomic_add(T* target, std::type_identity_t<T> value) {
+  return detail::Atomic<T>::add(target, value);
+}
+
+template <class T>
+RUNNEL_FN T atomic_min(T* target, std::type_identity_t<T> value) {
+  return detail::replace_while(target, value, [](T old, T next) { return next < old; });
+}
+
+template <class T>
+RUNNEL_FN T atomic_max(T* target, std::type_identity_t<T> value) {
+  return detail::replace_while(target, value, [](T old, T next) { return old < next; });
+}
+
+}  // namespace RUNNEL_COMPILER
+}  // namespace runnel

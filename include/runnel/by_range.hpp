@@ -1,0 +1,39 @@
+// Kernels that write their own inner loop.
+#pragma once
+
+#include <runnel/config.hpp>
+#include <utility>
+
+namespace runnel {
+
+namespace detail {
+
+template <class Kernel>
+struct ByRange {
+  Kernel kernel;
+
+  template <class... Args>
+  RUNNEL_FN decltype(auto) operator()(Index begin, Index end, const Args&... args) const {
+    return kernel(begin, end, args...);
+  }
+};
+
+template <class Function>
+inline constexpr bool is_by_range = false;
+template <class Kernel>
+inline constexpr bool is_by_range<ByRange<Kernel>> = true;
+
+template <class Call>
+inline constexpr bool takes_ranges = is_by_range<decltype(Call::function)>;
+
+}  // namespace detail
+
+/// Wraps a kernel of (begin, end, args...) for a one-dimensional parallel_for or a reduction. It is called on ranges
+/// that together cover [0, count): one for each thread on the host, and single items on a device. In a reduction it
+/// returns the value of its whole range.
+template <class Kernel>
+detail::ByRange<Kernel> by_range(Kernel kernel) {
+  return {std::move(kernel)};
+}
+
+}  // namespace runnel

@@ -1,0 +1,35 @@
+// The index type, and the macros that adapt Runnel's headers to the compiler in use.
+#pragma once
+
+#include <cstdint>
+#include <source_location>
+
+#define RUNNEL_API __attribute__((visibility("default")))
+
+// RUNNEL_FN marks a kernel lambda, or a function that kernels call. RUNNEL_COMPILER names an inline namespace, so that
+// launchers built by different compilers never share a symbol.
+#if defined(__HIP__)
+#define RUNNEL_FN __attribute__((host)) __attribute__((device))
+#define RUNNEL_COMPILER for_hip
+#elif defined(__CUDACC__)
+#define RUNNEL_FN __host__ __device__
+#define RUNNEL_COMPILER for_cuda
+#elif defined(SYCL_LANGUAGE_VERSION)
+#define RUNNEL_FN
+#define RUNNEL_COMPILER for_sycl
+#else
+#define RUNNEL_FN
+#define RUNNEL_COMPILER for_host
+#endif
+
+namespace runnel {
+
+using Index = std::int64_t;
+
+/// The caller's line, for reports.
+using Where = std::source_location;
+
+/// The version of the loaded library, such as "1.2.0".
+RUNNEL_API const char* version() noexcept;
+
+}  // namespace runnel

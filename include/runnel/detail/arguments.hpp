@@ -1,0 +1,87 @@
+// How a launcher's arguments become declared accesses and the values that a kernel or task receives.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <runnel/config.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace runnel::detail {
+
+struct Allocation;
+
+/// One declared access. The launcher keeps `allocation` alive until the work is queued.
+struct Use {
+  Allocation* allocation;
+  const void* begin;
+  std::size_t bytes;
+  bool writes;
+};
+
+/// An ordinary argument declares nothing and arrives as it is. Access and Bundle specialise this.
+template <class T>
+struct Argument {
+  using Received = T;
+  static constexpr std::size_t use_count = 0;
+  static void declare(const T& /*argument*/, Use*& /*next*/) noexcept {}
+  static T&& lower(T& argument) noexcept { return std::move(argument); }
+};
+
+/// An access that a launcher declares for itself.
+template <>
+struct Argument<Use> {
+  static constexpr std::size_t use_count = 1;
+  static void declare(const Use& use, Use*& next) noexcept { *next++ = use; }
+};
+
+template <class T>
+using Received = typename Argument<T>::Received;
+
+template <class... Args>
+std::array<Use, (Argument<Args>::use_count + ... + 0)> uses_of(const Args&... args) noexcept {
+  std::array<Use, (Argument<Args>::use_count + ... + 0)> uses;
+  [[maybe_unused]] Use* next = uses.data();
+  (Argument<Args>::declare(args, next), ...);
+  return uses;
+}
+
+template <std::size_t Position, class T>
+struct Stored {
+  T value;
+};
+
+template <class Positions, class Function, class... Values>
+struct BoundAt;
+
+// Not a std::tuple, which is neither trivially copyable nor usable in device code.
+template <std::size_t... Positions, class Function, class... Values>
+struct BoundAt<std::index_sequence<Positions...>, Function, Values...> : Stored<Positions, Values>... {
+  Function function;
+
+  template <class... Indices>
+  RUNNEL_FN decltype(auto) operator()(Indices... indices) const {
+    return function(indices..., static_cast<const Stored<Positions, Values>&>(*this).value...);
+  }
+
+  /// Passes the values as lvalues, so that the call can be made again, unless the function insists on taking them.
+  template <class... Leading>
+  void call_on_host(Leading&... leading) {
+    if constexpr (std::is_invocable_v<Function&, Leading&..., Values&...>) {
+      function(leading..., static_cast<Stored<Positions, Values>&>(*this).value...);
+    } else {
+      function(leading..., std::move(static_cast<Stored<Positions, Values>&>(*this).value)...);
+    }
+  }
+};
+
+/// A function with its trailing arguments.
+template <class Function, class... Args>
+using Bound = BoundAt<std::index_sequence_for<Args...>, Function, Received<Args>...>;
+
+template <class Function, class... Args>
+Bound<Function, Args...> bind_arguments(Function& function, Args&... args) {
+  return {{Argument<Args>::lower(args)}..., std::move(function)};
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,91 @@
+// The bodies of loops and reductions.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <runnel/by_range.hpp>
+#include <runnel/detail/host_loops.hpp>
+#include <runnel/detail/work.hpp>
+#include <runnel/stream.hpp>
+#include <span>
+#include <utility>
+
+namespace runnel::detail {
+
+/// The number of items in a box. Negative extents and overflow are InvalidArgument.
+RUNNEL_API Index count_items(const Label& label, std::span<const Index> extents);
+
+/// Queues a kernel. A device stream takes it only if it was compiled for that device; else this is Unsupported.
+RUNNEL_API void submit_kernel(const Stream& stream, Work&& work, std::span<const Use> uses, Backend compiled_for);
+
+inline namespace RUNNEL_COMPILER {
+
+inline constexpr Backend compiled_for = Backend::omp;
+
+/// A local copy lets the compiler keep arguments in registers, since no store of the kernel can change them.
+template <class Call>
+using LocalCall =
+    std::conditional_t<std::is_trivially_copyable_v<Call> && sizeof(Call) <= 256, const Call, const Call&>;
+
+template <std::size_t Rank, class Call>
+class LoopBody final : public MovableBody<LoopBody<Rank, Call>> {
+ public:
+  static_assert(Rank == 1 || !takes_ranges<Call>, "runnel: by_range works in one dimension");
+  static inline KernelCost cost;
+
+  LoopBody(const Index (&extents)[Rank], Call&& call) : call_(std::move(call)) {
+    for (std::size_t axis = 0; axis < Rank; ++axis) extents_[axis] = extents[axis];
+  }
+
+  void run_part(Index begin, Index end, void* /*partial*/) const override {
+    LocalCall<Call> call = call_;
+    if constexpr (takes_ranges<Call>) {
+      call(begin, end);
+    } else {
+      for_box(extents_, begin, end, call);
+    }
+  }
+
+ private:
+  Index extents_[Rank];
+  Call call_;
+};
+
+template <class T, class Operation, class Call>
+class ReductionBody final : public MovableBody<ReductionBody<T, Operation, Call>> {
+ public:
+  static inline KernelCost cost;
+
+  ReductionBody(T* result, const T& identity, Operation&& operation, Call&& call)
+      : result_(result), identity_(identity), operation_(std::move(operation)), call_(std::move(call)) {}
+
+  void run_part(Index begin, Index end, void* partial) const override {
+    LocalCall<Call> call = call_;
+    T total = identity_;
+    if constexpr (takes_ranges<Call>) {
+      total = static_cast<T>(call(begin, end));
+    } else {
+      total = reduce_range(begin, end, identity_, operation_, call);
+    }
+    std::memcpy(partial, &total, sizeof(T));
+  }
+
+  void combine(const std::byte* partials, std::size_t stride, int parts) const override {
+    T total = identity_;
+    T partial = identity_;
+    for (int part = 0; part < parts; ++part, partials += stride) {
+      std::memcpy(static_cast<void*>(&partial), partials, sizeof(T));
+      total = static_cast<T>(operation_(total, partial));
+    }
+    *result_ = total;
+  }
+
+ private:
+  T* result_;
+  T identity_;
+  Operation operation_;
+  Call call_;
+};
+
+}  // namespace RUNNEL_COMPILER
+}  // namespace runnel::detail

@@ -1,0 +1,121 @@
+// Work: the one value that every launcher builds and every queue holds.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <new>
+#include <runnel/enums.hpp>
+#include <runnel/label.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace runnel {
+class NativeContext;
+}
+
+namespace runnel::detail {
+
+/// What the host has learned about one kernel's cost. It decides who runs a launch, never how it is split.
+struct KernelCost {
+  std::atomic<float> nanoseconds_per_item{-1.0F};  // negative until measured
+};
+
+/// The code and arguments of a piece of work. A body overrides the functions of its kind.
+class RUNNEL_API Body {
+ public:
+  virtual ~Body() = default;
+
+  /// Moves this body into `storage`, leaving the original to be destroyed.
+  virtual Body* move_to(void* storage) noexcept = 0;
+
+  /// Runs a host task.
+  virtual void call() {}
+
+  /// Queues a kernel or a native call on the stream's native queue.
+  virtual void issue(NativeContext& /*context*/) {}
+
+  /// Runs items [begin, end) of a kernel on the host. Parts run at the same time, each with its own `partial`.
+  virtual void run_part(Index /*begin*/, Index /*end*/, void* /*partial*/) const {}
+
+  /// Ends a reduction on the host, given the parts' results `stride` bytes apart.
+  virtual void combine(const std::byte* /*partials*/, std::size_t /*stride*/, int /*parts*/) const {}
+};
+
+/// The base of a concrete body, which supplies `move_to`.
+template <class Derived>
+class MovableBody : public Body {
+ public:
+  Body* move_to(void* storage) noexcept final {
+    if constexpr (std::is_nothrow_move_constructible_v<Derived>) {
+      return new (storage) Derived(std::move(static_cast<Derived&>(*this)));
+    } else {
+      return nullptr;  // Work keeps such a body on the heap and never asks
+    }
+  }
+};
+
+enum class WorkKind : unsigned char {
+  kernel,  // on the executor's team or device; never blocks
+  task,    // on a host thread; may block
+  native,  // is lent the native queue; on a host executor it runs as a task
+  stamp,   // reads a clock; runs next to its neighbours, and also after a failure
+};
+
+struct KernelShape {
+  Index count = 0;
+  std::size_t partial_bytes = 0;  // the size of a reduction's value, else 0
+  KernelCost* cost = nullptr;
+};
+
+/// A label and a body, which is stored inline when it is small.
+class Work {
+ public:
+  template <class Concrete, class... Args>
+  Work(WorkKind kind, Label&& label, KernelShape shape, std::in_place_type_t<Concrete> /*type*/, Args&&... args)
+      : label_(std::move(label)), shape_(shape), kind_(kind), inline_(fits_inline<Concrete>) {
+    if constexpr (fits_inline<Concrete>) {
+      body_ = new (storage_) Concrete(std::forward<Args>(args)...);
+    } else {
+      body_ = new Concrete(std::forward<Args>(args)...);
+    }
+  }
+
+  Work(Work&& other) noexcept
+      : label_(std::move(other.label_)), shape_(other.shape_), kind_(other.kind_), inline_(other.inline_) {
+    body_ = inline_ ? other.body_->move_to(storage_) : std::exchange(other.body_, nullptr);
+  }
+  Work& operator=(Work&&) = delete;
+  ~Work() { release_body(); }
+
+  const Label& label() const noexcept { return label_; }
+  const KernelShape& shape() const noexcept { return shape_; }
+  WorkKind kind() const noexcept { return kind_; }
+  Body& body() const noexcept { return *body_; }
+
+  /// Destroys the closure and its arguments. The label stays.
+  void release_body() noexcept {
+    Body* body = std::exchange(body_, nullptr);
+    if (!inline_) {
+      delete body;
+    } else if (body != nullptr) {
+      body->~Body();
+    }
+  }
+
+ private:
+  static constexpr std::size_t capacity = 208;
+  static constexpr std::size_t alignment = 16;
+
+  template <class Concrete>
+  static constexpr bool fits_inline =
+      sizeof(Concrete) <= capacity && alignof(Concrete) <= alignment && std::is_nothrow_move_constructible_v<Concrete>;
+
+  Label label_;
+  KernelShape shape_;
+  Body* body_ = nullptr;
+  WorkKind kind_;
+  bool inline_;
+  alignas(alignment) std::byte storage_[capacity];
+};
+
+}  // namespace runnel::detail

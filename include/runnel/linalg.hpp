@@ -1,0 +1,11 @@
+// All of runnel::linalg.
+#pragma once
+
+#include <runnel/io/matrix_market.hpp>
+#include <runnel/linalg/csr.hpp>
+#include <runnel/linalg/host_csr.hpp>
+#include <runnel/linalg/jacobi.hpp>
+#include <runnel/linalg/linear_operator.hpp>
+#include <runnel/linalg/solve.hpp>
+#include <runnel/linalg/vector.hpp>
+#include <runnel/runnel.hpp>

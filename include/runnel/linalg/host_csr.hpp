@@ -1,0 +1,61 @@
+// HostCsr: a sparse matrix in ordinary memory, for building, reading and writing.
+#pragma once
+
+#include <cstdint>
+#include <runnel/linalg/scalar.hpp>
+#include <span>
+#include <vector>
+
+namespace runnel::linalg {
+
+/// One entry. Indices count from 0.
+template <Scalar T>
+struct Triplet {
+  std::int32_t row;
+  std::int32_t column;
+  T value;
+};
+
+/// Compressed sparse rows, with at most 2^31 - 1 rows and columns and any number of entries. The constructors sort each
+/// row by column and sum duplicates; stored zeros stay. Anything inconsistent is InvalidArgument.
+template <Scalar T>
+class RUNNEL_API HostCsr {
+ public:
+  HostCsr() = default;
+
+  /// Row i has the entries [row_offsets[i], row_offsets[i + 1]).
+  HostCsr(Index rows, Index columns, std::vector<Index> row_offsets, std::vector<std::int32_t> column_indices,
+          std::vector<T> values);
+
+  /// From entries in any order.
+  HostCsr(Index rows, Index columns, const std::vector<Triplet<T>>& entries);
+
+  Index rows() const noexcept { return rows_; }
+  Index columns() const noexcept { return columns_; }
+  Index entries() const noexcept { return static_cast<Index>(values_.size()); }
+  std::span<const Index> row_offsets() const noexcept { return row_offsets_; }
+  std::span<const std::int32_t> column_indices() const noexcept { return column_indices_; }
+  std::span<const T> values() const noexcept { return values_; }
+
+  /// The entry there, or 0.
+  T at(Index row, Index column) const;
+
+  std::vector<T> diagonal() const;
+
+  bool operator==(const HostCsr&) const = default;
+
+ private:
+  void sort_and_sum();
+
+  Index rows_ = 0;
+  Index columns_ = 0;
+  std::vector<Index> row_offsets_ = {0};
+  std::vector<std::int32_t> column_indices_;
+  std::vector<T> values_;
+};
+
+/// The 7-point Laplacian on a grid of n by n by n points: 6 on the diagonal, -1 for each neighbour.
+template <Scalar T>
+RUNNEL_API HostCsr<T> poisson(Index n);
+
+}  // namespace runnel::linalg

@@ -1,0 +1,35 @@
+// The Jacobi preconditioner.
+#pragma once
+
+#include <runnel/error.hpp>
+#include <runnel/linalg/host_csr.hpp>
+#include <runnel/linalg/linear_operator.hpp>
+#include <span>
+
+namespace runnel::linalg {
+
+/// A diagonal entry is zero or absent, or has no finite inverse. The message counts rows from 1.
+struct RUNNEL_API ZeroDiagonal : InvalidArgument {
+  using InvalidArgument::InvalidArgument;
+};
+
+/// Multiplies by the inverse of a diagonal. The constructors throw ZeroDiagonal.
+template <Scalar T>
+class RUNNEL_API Jacobi final : public LinearOperator<T> {
+ public:
+  Jacobi(const Stream& stream, const HostCsr<T>& matrix) : Jacobi(stream, matrix.diagonal()) {}
+  Jacobi(const Stream& stream, std::span<const T> diagonal);
+
+  Index rows() const override { return inverse_.size(); }
+  Index columns() const override { return inverse_.size(); }
+  const Buffer<const T>& inverse_diagonal() const noexcept { return inverse_; }
+
+  void apply(const Stream& stream, const Buffer<const T>& x, const Buffer<T>& y) const override {
+    linalg::multiply(stream, inverse_, x, y);
+  }
+
+ private:
+  Buffer<const T> inverse_;
+};
+
+}  // namespace runnel::linalg

@@ -1,0 +1,47 @@
+// LinearOperator: what the solvers need of a matrix or a preconditioner.
+#pragma once
+
+#include <functional>
+#include <runnel/linalg/vector.hpp>
+#include <utility>
+
+namespace runnel::linalg {
+
+template <Scalar T>
+class RUNNEL_API LinearOperator {
+ public:
+  virtual ~LinearOperator() = default;
+  virtual Index rows() const = 0;
+  virtual Index columns() const = 0;
+
+  /// Queues y = A x, which sets all of y. The two do not overlap.
+  virtual void apply(const Stream& stream, const Buffer<const T>& x, const Buffer<T>& y) const = 0;
+
+  /// Queues y = A x and result[0] = dot(x, y). Override it to do both in one pass.
+  virtual void apply_and_dot(const Stream& stream, const Buffer<const T>& x, const Buffer<T>& y,
+                             const Buffer<T>& result) const {
+    apply(stream, x, y);
+    linalg::dot(stream, x, y, result);
+  }
+};
+
+/// A square operator given by a function that does what LinearOperator::apply does.
+template <Scalar T>
+class FunctionOperator final : public LinearOperator<T> {
+ public:
+  using Function = std::function<void(const Stream&, const Buffer<const T>&, const Buffer<T>&)>;
+
+  FunctionOperator(Index size, Function function) : size_(size), function_(std::move(function)) {}
+
+  Index rows() const override { return size_; }
+  Index columns() const override { return size_; }
+  void apply(const Stream& stream, const Buffer<const T>& x, const Buffer<T>& y) const override {
+    function_(stream, x, y);
+  }
+
+ private:
+  Index size_;
+  Function function_;
+};
+
+}  // namespace runnel::linalg

@@ -1,0 +1,57 @@
+// Vector operations. A vector is a Buffer. None of these blocks: results and coefficients can stay on the device.
+#pragma once
+
+#include <runnel/linalg/scalar.hpp>
+
+namespace runnel::linalg {
+
+/// A value known now, or the first element of a buffer when the operation runs.
+template <Scalar T>
+struct Coefficient {
+  template <std::convertible_to<T> Value>
+  Coefficient(Value known) {
+    if constexpr (std::is_arithmetic_v<Value>) {
+      value = static_cast<Real<T>>(known);
+    } else {
+      value = known;
+    }
+  }
+  Coefficient(const Buffer<T>& buffer) : on_device(buffer.slice(0, 1)) {}
+  Coefficient(const Buffer<const T>& buffer) : on_device(buffer.slice(0, 1)) {}
+
+  T value{};
+  Buffer<const T> on_device;
+};
+
+/// x = alpha x
+template <Scalar T>
+RUNNEL_API void scale(const Stream& stream, const std::type_identity_t<Coefficient<T>>& alpha, const Buffer<T>& x);
+
+/// y = alpha x + y
+template <Scalar T>
+RUNNEL_API void axpy(const Stream& stream, const std::type_identity_t<Coefficient<T>>& alpha, const Input<T>& x,
+                     const Buffer<T>& y);
+
+/// y = x + alpha y
+template <Scalar T>
+RUNNEL_API void aypx(const Stream& stream, const std::type_identity_t<Coefficient<T>>& alpha, const Input<T>& x,
+                     const Buffer<T>& y);
+
+/// z[i] = x[i] y[i]
+template <Scalar T>
+RUNNEL_API void multiply(const Stream& stream, const Input<T>& x, const Input<T>& y, const Buffer<T>& z);
+
+/// result[0] = the sum of conj(x[i]) y[i]
+template <Scalar T>
+RUNNEL_API void dot(const Stream& stream, const Input<T>& x, const Input<T>& y, const Buffer<T>& result);
+
+/// result[0] = the Euclidean norm, without overflow or underflow on the way.
+template <Scalar T>
+RUNNEL_API void norm2(const Stream& stream, const Buffer<const T>& x, const Buffer<Real<T>>& result);
+
+template <Scalar T>
+void norm2(const Stream& stream, const Buffer<T>& x, const Buffer<Real<T>>& result) {
+  linalg::norm2(stream, Buffer<const T>(x), result);
+}
+
+}  // namespace runnel::linalg

@@ -1,0 +1,70 @@
+// Reductions whose result stays on the device.
+#pragma once
+
+#include <runnel/access.hpp>
+#include <runnel/detail/kernel_bodies.hpp>
+#include <runnel/detail/kernel_checks.hpp>
+#include <type_traits>
+
+namespace runnel {
+
+struct Plus {
+  template <class T>
+  RUNNEL_FN T operator()(const T& a, const T& b) const {
+    return static_cast<T>(a + b);
+  }
+};
+
+struct Minimum {
+  template <class T>
+  RUNNEL_FN T operator()(const T& a, const T& b) const {
+    return b < a ? b : a;
+  }
+};
+
+struct Maximum {
+  template <class T>
+  RUNNEL_FN T operator()(const T& a, const T& b) const {
+    return a < b ? b : a;
+  }
+};
+
+namespace detail {
+
+template <class T>
+Use result_use(const Buffer<T>& result) {
+  Allocation& allocation = Inside::of(result);
+  check_range("the result of a reduction", 0, 1, result.size());
+  return {&allocation, result.data(), sizeof(T), true};
+}
+
+}  // namespace detail
+
+inline namespace RUNNEL_COMPILER {
+
+/// Writes to result[0] the values of kernel(i, args...) for i in [0, count), combined by `operation`, which is
+/// associative and commutative and has the given identity. T may be a struct, for several results in one pass. The
+/// bits are the same on every run with the same executor and thread count.
+template <class T, class Operation, class Kernel, class... Args>
+void parallel_reduce(const Stream& stream, Label label, Index count, const Buffer<T>& result,
+                     const std::type_identity_t<T>& identity, Operation operation, Kernel kernel, Args... args) {
+  detail::check_kernel<1, Kernel, Args...>();
+  using Body = detail::ReductionBody<T, Operation, detail::Bound<Kernel, Args...>>;
+  static_assert(!std::is_const_v<T>, "runnel: a Buffer<const T> cannot take a result");
+  const auto uses = detail::uses_of(detail::result_use(result), args...);
+  detail::count_items(label, {&count, 1});
+  detail::Work work(detail::WorkKind::kernel, std::move(label), {count, sizeof(T), &Body::cost},
+                    std::in_place_type<Body>, result.data(), identity, std::move(operation),
+                    detail::bind_arguments(kernel, args...));
+  detail::submit_kernel(stream, std::move(work), uses, detail::compiled_for);
+}
+
+/// Writes the sum of kernel(i, args...) to result[0]; T{} for no elements.
+template <class T, class Kernel, class... Args>
+void parallel_sum(const Stream& stream, Label label, Index count, const Buffer<T>& result, Kernel kernel,
+                  Args... args) {
+  runnel::parallel_reduce(stream, std::move(label), count, result, T{}, Plus{}, std::move(kernel), std::move(args)...);
+}
+
+}  // namespace RUNNEL_COMPILER
+}  // namespace runnel

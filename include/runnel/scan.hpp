@@ -1,0 +1,85 @@
+// Prefix sums.
+#pragma once
+
+#include <runnel/copy.hpp>
+#include <runnel/parallel_for.hpp>
+#include <type_traits>
+
+namespace runnel {
+
+namespace detail {
+
+/// The sizes must match, and the ranges must be the same or apart.
+RUNNEL_API void check_scan(Bytes from, Bytes to);
+
+inline namespace RUNNEL_COMPILER {
+
+/// A scan works on blocks of a fixed length, so its bits do not depend on the number of threads.
+template <class T>
+struct ScanBlocks {
+  static constexpr Index length = 256;
+  const T* from;
+  Index count;
+
+  RUNNEL_FN Index end_of(Index block) const { return count - block * length < length ? count : (block + 1) * length; }
+};
+
+template <class T>
+struct SumBlock {
+  RUNNEL_FN void operator()(Index block, ScanBlocks<T> blocks, T* sums) const {
+    T sum{};
+    for (Index i = block * blocks.length, end = blocks.end_of(block); i < end; ++i) {
+      sum = static_cast<T>(sum + blocks.from[i]);
+    }
+    sums[block] = sum;
+  }
+};
+
+template <class T>
+struct ScanBlock {
+  RUNNEL_FN void operator()(Index block, ScanBlocks<T> blocks, const T* starts, T* to, bool inclusive) const {
+    T sum = block == 0 ? T{} : starts[block];
+    for (Index i = block * blocks.length, end = blocks.end_of(block); i < end; ++i) {
+      const T next = static_cast<T>(sum + blocks.from[i]);
+      to[i] = inclusive ? next : sum;
+      sum = next;
+    }
+  }
+};
+
+template <class T>
+void scan(const Stream& stream, const Buffer<const T>& from, const Buffer<T>& to, bool inclusive, const Where& where) {
+  check_scan(bytes_of(from), bytes_of(to));
+  const Label label(inclusive ? "inclusive_scan" : "exclusive_scan", where);
+  const Index block_count = (from.size() + ScanBlocks<T>::length - 1) / ScanBlocks<T>::length;
+  const auto blocks = runnel::bundle<ScanBlocks<T>>(runnel::read(from), from.size());
+  const Buffer<T> starts(stream, block_count > 1 ? block_count : 0, Space::device, where);
+  if (block_count > 1) {
+    runnel::parallel_for(stream, label, block_count, SumBlock<T>{}, blocks, runnel::write(starts));
+    scan<T>(stream, starts, starts, false, where);
+  }
+  runnel::parallel_for(stream, label, block_count, ScanBlock<T>{}, blocks, runnel::read(starts), runnel::write(to),
+                       inclusive);
+}
+
+}  // namespace RUNNEL_COMPILER
+}  // namespace detail
+
+inline namespace RUNNEL_COMPILER {
+
+/// Sets to[i] to the sum of from[0..i). The two may be the same buffer.
+template <class T>
+void exclusive_scan(const Stream& stream, const std::type_identity_t<Buffer<const T>>& from, const Buffer<T>& to,
+                    Where where = Where::current()) {
+  detail::scan(stream, from, to, false, where);
+}
+
+/// Sets to[i] to the sum of from[0..i]. The two may be the same buffer.
+template <class T>
+void inclusive_scan(const Stream& stream, const std::type_identity_t<Buffer<const T>>& from, const Buffer<T>& to,
+                    Where where = Where::current()) {
+  detail::scan(stream, from, to, true, where);
+}
+
+}  // namespace RUNNEL_COMPILER
+}  // namespace runnel

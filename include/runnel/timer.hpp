@@ -1,0 +1,33 @@
+// Timer: time measured in stream order.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <runnel/stream.hpp>
+
+namespace runnel {
+
+namespace detail {
+struct TimerStamps;
+}
+
+/// Measures the stream's own time from construction to stop(). Work queued earlier does not count. Timers nest.
+class RUNNEL_API Timer {
+ public:
+  explicit Timer(const Stream& stream);
+  Timer(Timer&&) noexcept = default;
+  Timer& operator=(Timer&&) noexcept = default;
+
+  /// Does not block. Stopping twice is InvalidArgument.
+  void stop();
+
+  /// Blocks until the stream reaches stop(). Before stop() it is InvalidArgument.
+  std::chrono::duration<double> elapsed() const;
+
+ private:
+  Stream stream_;
+  Event stopped_;
+  std::shared_ptr<detail::TimerStamps> stamps_;
+};
+
+}  // namespace runnel

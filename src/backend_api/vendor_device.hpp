@@ -1,0 +1,77 @@
+// What a backend over a vendor's runtime adds: native queues and events. There are no callbacks: core polls events, or
+// blocks on them, so no code of Runnel's or of its users runs on a driver's thread.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <runnel/error.hpp>
+#include <runnel/native_context.hpp>
+#include <span>
+
+#include "backend_api/device.hpp"
+
+namespace runnel::backend {
+
+/// An error after which the device is unusable until the process ends.
+struct RUNNEL_API DeviceLost : Error {
+  using Error::Error;
+};
+
+/// A point in a native queue. It is recorded once, and may be destroyed while pending.
+class NativeEvent {
+ public:
+  virtual ~NativeEvent() = default;
+  virtual bool done() = 0;
+  virtual void synchronize() = 0;
+
+  /// Both events are timed, done and of one device.
+  virtual double seconds_since(NativeEvent& start) = 0;
+};
+
+/// A vendor's in-order queue. Core issues from one thread at a time, but may call `record` and `idle` from others
+/// meanwhile.
+class NativeQueue {
+ public:
+  virtual ~NativeQueue() = default;
+  virtual void* handle() noexcept = 0;
+  virtual std::unique_ptr<NativeEvent> record(bool timed) = 0;
+
+  /// Whether all work on the queue is done, whoever put it there.
+  virtual bool idle() = 0;
+
+  /// Only for an event of a device that VendorDevice::can_wait_for accepts.
+  virtual void wait(NativeEvent& event) = 0;
+
+  /// Calls body.issue(context) with the device selected, and throws if that left an error.
+  virtual void issue(detail::Body& body, NativeContext& context) = 0;
+
+  /// Both sides are memory of this backend, in any space.
+  virtual void copy(const void* from, void* to, std::size_t bytes) = 0;
+  virtual void fill(void* to, std::size_t bytes, std::span<const std::byte> pattern) = 0;
+};
+
+class VendorDevice : public Device {
+ public:
+  VendorDevice* as_vendor() noexcept final { return this; }
+
+  /// A queue that is ordered with no other.
+  virtual std::unique_ptr<NativeQueue> make_queue(Priority priority) = 0;
+
+  /// The vendor's default queue, or a new one where there is none. Core asks once.
+  virtual std::unique_ptr<NativeQueue> default_queue() = 0;
+
+  /// Borrows a caller's queue. Destroying the result does not touch it.
+  virtual std::unique_ptr<NativeQueue> adopt_queue(void* handle) = 0;
+
+  /// Copies between this device's memory and the host's, outside every queue, and returns when the bytes have arrived.
+  virtual void copy_now(const void* from, void* to, std::size_t bytes) = 0;
+
+  /// `owner` is a device of the same backend, and may be this one.
+  virtual bool can_access(VendorDevice& owner, Space space) = 0;
+
+  /// These two are asked under the runtime's lock, so they must not call the vendor.
+  virtual bool can_wait_for(VendorDevice& other) = 0;
+  virtual bool can_copy_with(VendorDevice& other) = 0;
+};
+
+}  // namespace runnel::backend

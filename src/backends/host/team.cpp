@@ -1,0 +1,96 @@
+#include "backends/host/team.hpp"
+
+#include <omp.h>
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+namespace runnel::host {
+namespace {
+
+/// Spins, then offers the core to other threads, then naps.
+class Backoff {
+ public:
+  void pause() noexcept {
+    ++steps_;
+    if (steps_ < spins) {
+      backend::relax_cpu();
+    } else if (steps_ < spins + yields) {
+      std::this_thread::yield();
+    } else {
+      steps_ = spins + yields;
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
+
+ private:
+  static constexpr int spins = 1000;
+  static constexpr int yields = 4000;
+  int steps_ = 0;
+};
+
+}  // namespace
+
+// ThreadSanitizer cannot see libgomp hand the region its variables. All else passes through the atomics, which it can.
+__attribute__((no_sanitize("thread"))) void Team::assemble(void (*lead)(void*), void* context) {
+  const int members = size();
+  set_open(true);
+#pragma omp parallel num_threads(members)
+  {
+    const int member = omp_get_thread_num();
+    if (member == 0) {
+      lead(context);
+      set_open(false);
+    } else {
+      serve(member);
+    }
+  }
+}
+
+void Team::set_open(bool open) noexcept { open_.store(open, std::memory_order_release); }
+
+bool Team::run_if_posted(Mailbox& mailbox) noexcept {
+  State expected = State::posted;
+  if (mailbox.state.load(std::memory_order_relaxed) != expected ||
+      !mailbox.state.compare_exchange_strong(expected, State::taken, std::memory_order_acquire)) {
+    return false;
+  }
+  mailbox.error = run_part(mailbox.part);
+  mailbox.state.store(State::empty, std::memory_order_release);
+  return true;
+}
+
+void Team::serve(int member) noexcept {
+  Backoff backoff;
+  while (open_.load(std::memory_order_acquire)) {
+    if (run_if_posted(mailboxes_[static_cast<std::size_t>(member)])) {
+      backoff = {};
+    } else {
+      backoff.pause();
+    }
+  }
+}
+
+void Team::post(const Split& split) noexcept {
+  for (int index = 1; index < split.size(); ++index) {
+    Mailbox& mailbox = mailboxes_[static_cast<std::size_t>(index)];
+    mailbox.part = split[index];
+    mailbox.state.store(State::posted, std::memory_order_release);
+  }
+}
+
+std::exception_ptr Team::collect(const Split& split) noexcept {
+  for (int index = 1; index < split.size(); ++index) run_if_posted(mailboxes_[static_cast<std::size_t>(index)]);
+  std::exception_ptr first;
+  for (int index = 1; index < split.size(); ++index) {
+    Mailbox& mailbox = mailboxes_[static_cast<std::size_t>(index)];
+    for (Backoff backoff; mailbox.state.load(std::memory_order_acquire) != State::empty;) backoff.pause();
+    if (!mailbox.error) continue;
+    std::exception_ptr error = std::exchange(mailbox.error, nullptr);
+    if (!first) first = std::move(error);
+  }
+  return first;
+}
+
+}  // namespace runnel::host

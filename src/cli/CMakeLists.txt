@@ -1,0 +1,14 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_executable(runnel-command info.cpp inspect.cpp main.cpp output.cpp solve.cpp solve_report.cpp terminal.cpp)
+runnel_configure_target(runnel-command)
+target_link_libraries(runnel-command PRIVATE runnel::linalg fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_target_properties(runnel-command PROPERTIES OUTPUT_NAME runnel INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+install(TARGETS runnel-command)
+
+# The time is spent in the libraries. Optimising the argument parser and the JSON writer would only slow the build.
+target_compile_options(runnel-command PRIVATE $<$<CONFIG:Release>:-O1>)
+runnel_build_as_unit(runnel-command)

@@ -1,0 +1,34 @@
+// The subcommands, apart from the parsing of their arguments.
+#pragma once
+
+#include <optional>
+#include <runnel/config.hpp>
+#include <string>
+
+namespace runnel::cli {
+
+enum ExitStatus { done = 0, not_converged = 1, bad_input = 2, resource_failure = 3 };
+
+struct InspectArguments {
+  std::string file;
+  std::optional<std::string> out;
+};
+
+struct SolveArguments {
+  std::optional<std::string> file;
+  std::optional<Index> poisson;
+  std::optional<std::string> rhs;
+  std::optional<std::string> out;
+  std::string executor = "auto";
+  std::string method = "auto";
+  std::optional<std::string> precond;
+  double rtol = 1e-8;
+  Index max_iterations = 20000;
+  int restart = 30;
+};
+
+ExitStatus run_info(bool json);
+ExitStatus run_inspect(const InspectArguments& arguments, bool json);
+ExitStatus run_solve(const SolveArguments& arguments, bool json);
+
+}  // namespace runnel::cli

@@ -1,0 +1,115 @@
+// The runnel command: its arguments, and what each error means for the exit status.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cmath>
+#include <cstdio>
+#include <new>
+#include <runnel/io/matrix_market.hpp>
+
+#include "cli/commands.hpp"
+
+namespace runnel::cli {
+namespace {
+
+/// Takes a decimal number whole, where CLI11 would read 010 as octal and let nan pass.
+template <class Number>
+CLI::Validator at_least(Number least) {
+  const auto check = [least](std::string& text) -> std::string {
+    Number value{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc{} || end != text.data() + text.size() || !(value >= least) || std::isinf(value)) {
+      return fmt::format("\"{}\" is not a {} of at least {}", text,
+                         std::is_integral_v<Number> ? "whole number" : "finite number", least);
+    }
+    text = fmt::format("{}", value);
+    return {};
+  };
+  return {check, ""};
+}
+
+void add_solve_options(CLI::App& app, SolveArguments& solve) {
+  auto* file = app.add_option("file", solve.file, "A Matrix Market file, plain or gzipped")->type_name("FILE");
+  app.add_option("--poisson", solve.poisson, "Instead of a file, the 7-point Laplacian on an N x N x N grid")
+      ->type_name("N")
+      ->transform(at_least<Index>(1))
+      ->excludes(file);
+  app.add_option("--rhs", solve.rhs, "b, as a Matrix Market vector (default: A times a vector of ones)")
+      ->type_name("FILE");
+  app.add_option("--out", solve.out, "Write x as a Matrix Market vector")->type_name("FILE");
+  app.add_option("--executor", solve.executor, "auto, or a backend that `runnel info` lists, with an optional :device")
+      ->capture_default_str();
+  app.add_option("--method", solve.method, "auto picks from the matrix")
+      ->transform(CLI::IsMember({"auto", "cg", "bicgstab", "gmres"}, CLI::ignore_case))
+      ->capture_default_str();
+  app.add_option("--precond", solve.precond, "Default: jacobi where it is defined")
+      ->transform(CLI::IsMember({"jacobi", "none"}, CLI::ignore_case));
+  app.add_option("--rtol", solve.rtol, "Stop when |b - Ax| <= rtol |b|")
+      ->transform(at_least(0.0))
+      ->capture_default_str();
+  app.add_option("--max-iterations", solve.max_iterations, "Give up after so many")
+      ->transform(at_least<Index>(0))
+      ->capture_default_str();
+  app.add_option("--restart", solve.restart, "The length of a GMRES cycle")
+      ->transform(at_least(1))
+      ->capture_default_str();
+}
+
+ExitStatus parse_and_run(int argc, char** argv) {
+  CLI::App app("Runnel: asynchronous streams on CPUs and GPUs, and sparse solvers built on them.", "runnel");
+  app.set_version_flag("--version", fmt::format("runnel {}", version()));
+  app.footer("Exit status: 0 done, 1 not converged, 2 bad input or usage, 3 device or resource failure.");
+  app.require_subcommand(0, 1);
+  app.fallthrough();
+
+  auto* info = app.add_subcommand("info", "List the backends and their devices");
+  SolveArguments solve_arguments;
+  auto* solve = app.add_subcommand("solve", "Solve a sparse system Ax = b");
+  add_solve_options(*solve, solve_arguments);
+  InspectArguments inspect_arguments;
+  auto* inspect = app.add_subcommand("inspect", "Describe the matrix in a Matrix Market file");
+  inspect->add_option("file", inspect_arguments.file, "Plain or gzipped")->type_name("FILE")->required();
+  inspect->add_option("--out", inspect_arguments.out, "Write the matrix in general coordinate form")->type_name("FILE");
+  bool json = false;
+  for (CLI::App* command : {&app, info, solve, inspect}) command->add_flag("--json", json, "Print one JSON object");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return done;
+  } catch (const CLI::ParseError& error) {
+    throw InvalidArgument(fmt::format("{}; see runnel --help", error.what()));
+  }
+  if (*info) return run_info(json);
+  if (*solve) return run_solve(solve_arguments, json);
+  if (*inspect) return run_inspect(inspect_arguments, json);
+  std::fputs(app.help().c_str(), stderr);
+  return bad_input;
+}
+
+ExitStatus complain(ExitStatus status, const char* prefix, const char* message) {
+  std::fprintf(stderr, "%s%s\n", prefix, message);
+  return status;
+}
+
+}  // namespace
+}  // namespace runnel::cli
+
+int main(int argc, char** argv) {
+  using namespace runnel::cli;
+  try {
+    const ExitStatus status = parse_and_run(argc, argv);
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+    return complain(resource_failure, "runnel: ", "cannot write to standard output");
+  } catch (const runnel::io::FileError& error) {
+    return complain(bad_input, "", error.what());
+  } catch (const runnel::InvalidArgument& error) {
+    return complain(bad_input, "runnel: ", error.what());
+  } catch (const std::bad_alloc&) {
+    return complain(resource_failure, "runnel: ", "out of memory");
+  } catch (const std::exception& error) {
+    return complain(resource_failure, "runnel: ", error.what());
+  }
+}

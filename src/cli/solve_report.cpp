@@ -1,0 +1,68 @@
+#include "cli/solve_report.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/output.hpp"
+#include "cli/terminal.hpp"
+
+namespace runnel::cli {
+namespace {
+
+const char* explain(linalg::Status status) {
+  switch (status) {
+    case linalg::Status::converged:
+      return "converged";
+    case linalg::Status::max_iterations:
+      return "not converged: reached --max-iterations";
+    case linalg::Status::breakdown:
+      return "not converged: breakdown; the matrix may be singular, or need another --method";
+    case linalg::Status::stagnation:
+      return "not converged: stagnation; try a larger --rtol or --restart, or another --method";
+    case linalg::Status::not_finite:
+      break;
+  }
+  return "not converged: a value overflowed or became NaN";
+}
+
+std::string duration(double seconds) {
+  return seconds < 1 ? fmt::format("{:.3g} ms", seconds * 1e3) : fmt::format("{:.2f} s", seconds);
+}
+
+}  // namespace
+
+void print_report(const SolveReport& report, bool json) {
+  const linalg::SolveResult& result = report.result;
+  if (json) {
+    print_json({{"converged", result.converged()},
+                {"status", to_string(result.status)},
+                {"iterations", result.iterations},
+                {"relative_residual", result.relative_residual},
+                {"method", to_string(report.method)},
+                {"method_reason", report.method_reason},
+                {"preconditioner", report.jacobi ? "jacobi" : "none"},
+                {"read_seconds", report.read_seconds},
+                {"setup_seconds", report.setup_seconds},
+                {"solve_seconds", report.solve_seconds},
+                {"executor", to_string(report.executor.backend())},
+                {"device", report.executor.device_id()},
+                {"rows", report.rows},
+                {"entries", report.entries},
+                {"ranks", 1},
+                {"rows_per_rank", Json::array({report.rows})}});
+    return;
+  }
+  print_row("matrix", fmt::format("{}: {} rows, {} {} entries", report.source, report.rows, report.entries,
+                                  report.complex ? "complex" : "real"));
+  print_row("executor", fmt::format("{} ({})", to_string(report.executor), report.executor.attributes().name));
+  print_row("method", fmt::format("{}, because {}", to_string(report.method), report.method_reason));
+  print_row("preconditioner", report.jacobi ? "jacobi" : "none");
+  print_row("result", explain(result.status));
+  print_row("iterations", fmt::format("{}", result.iterations));
+  print_row("residual",
+            fmt::format("{:.3e} of |b|, recomputed from x (goal {:g})", result.relative_residual, report.rtol));
+  print_row("time", fmt::format("{} to read, {} to set up, {} to solve", duration(report.read_seconds),
+                                duration(report.setup_seconds), duration(report.solve_seconds)));
+  if (output_is_terminal() && result.iterations > 0) fmt::print("\n{}", plot_convergence(result.history));
+}
+
+}  // namespace runnel::cli

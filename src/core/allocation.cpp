@@ -1,0 +1,89 @@
+#include "core/allocation.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+#include <runnel/error.hpp>
+
+#include "core/submit.hpp"
+#include "core/text.hpp"
+
+namespace runnel::core {
+namespace {
+
+/// The accesses to all memory that Runnel does not own, by address.
+struct OutsideMemory {
+  AccessLog accesses;
+};
+
+}  // namespace
+
+std::size_t checked_bytes(Index count, detail::Element element) {
+  constexpr auto most_bytes = static_cast<std::size_t>(std::numeric_limits<Index>::max());
+  if (count < 0) throw InvalidArgument(fmt::format("a count of {} elements is negative", count));
+  std::size_t bytes = 0;
+  if (__builtin_mul_overflow(static_cast<std::size_t>(count), element.size, &bytes) || bytes > most_bytes) {
+    throw InvalidArgument(fmt::format("{} elements of {} bytes overflow the address space", count, element.size));
+  }
+  return bytes;
+}
+
+detail::Memory allocate(const Stream& stream, Index count, detail::Element element, Space space, bool usable_now,
+                        const Where& where) {
+  const detail::StreamState& state = detail::Inside::of(stream);
+  const std::size_t bytes = checked_bytes(count, element);
+  auto allocation = std::make_shared<detail::Allocation>(state.executor, space, immortal<OutsideMemory>().accesses);
+  Lock lock;
+  state.executor.require_usable();
+  if (bytes == 0) return {std::move(allocation), nullptr};
+
+  const Queue* queue = usable_now ? nullptr : state.queue.get();
+  Block& block = state.executor.pool.acquire(lock, {bytes, element.alignment, space, queue, Block::Use::buffer, where});
+  allocation->owned = &block;
+  allocation->accesses = &block.accesses;
+  allocation->stream = state.shared_from_this();
+  block.accesses.reset(range_of(block.data, bytes), end_of(*state.queue));
+  return {std::move(allocation), block.data};
+}
+
+std::shared_ptr<detail::Allocation> view(ExecutorState& executor, const void* data) {
+  const Lock lock;
+  std::shared_ptr<Block> block = find_block(data);
+  if (!block) return std::make_shared<detail::Allocation>(executor, Space::device, immortal<OutsideMemory>().accesses);
+  auto allocation = std::make_shared<detail::Allocation>(*block->executor, block->space, block->accesses);
+  allocation->viewed = std::move(block);
+  return allocation;
+}
+
+}  // namespace runnel::core
+
+namespace runnel::detail {
+
+Allocation::~Allocation() {
+  if (owned == nullptr || core::in_forked_child) return;
+  try {
+    const core::Lock lock;
+    owned->pending.push_back(core::loose_end_of(*stream->queue));
+    executor.pool.release(*owned);
+  } catch (const std::exception& error) {
+    core::warn(error.what());
+  }
+}
+
+Memory allocate(const Stream& stream, Index count, Element element, Space space, const Where& where) {
+  return core::allocate(stream, count, element, space, false, where);
+}
+
+Memory borrow(const Executor& executor, const void* data, Index count, Element element) {
+  ExecutorState& state = Inside::of(executor);
+  if (core::checked_bytes(count, element) != 0 && data == nullptr) {
+    throw InvalidArgument(fmt::format("Buffer::borrow: {} elements at a null pointer", count));
+  }
+  return {core::view(state, data), const_cast<void*>(data)};
+}
+
+Executor executor_of(const Allocation& allocation) { return Inside::make<Executor>(&allocation.executor); }
+
+Space space_of(const Allocation& allocation) { return allocation.space; }
+
+}  // namespace runnel::detail

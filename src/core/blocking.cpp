@@ -1,0 +1,204 @@
+#include "core/blocking.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "backend_api/host.hpp"
+#include "core/completion.hpp"
+#include "core/dependencies.hpp"
+#include "core/executor_state.hpp"
+#include "core/monitor.hpp"
+#include "core/options.hpp"
+#include "core/running.hpp"
+#include "core/scheduler.hpp"
+#include "core/serve.hpp"
+#include "core/submit.hpp"
+#include "core/text.hpp"
+
+namespace runnel::core {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Leaves the work to the crews, and sleeps until the entry reaches that stage or the time is up.
+void sleep_on(Lock& lock, Queue& queue, Sequence sequence, Stage stage, std::chrono::nanoseconds most) {
+  dispatch_now();
+  std::condition_variable signal;
+  if (!watch(queue, stage, {sequence, nullptr, &signal})) return;
+  lock.wait_for(signal, most);
+  unwatch(queue, stage, signal);
+}
+
+/// A wake-up costs about as much as this spin saves when the work is nearly done.
+void spin_on(Lock& lock, const Queue& queue, Sequence sequence) {
+  const Unlocked unlocked(lock);
+  for (int spin = 0; spin < 200 && !queue.reached(sequence, Stage::issued); ++spin) backend::relax_cpu();
+}
+
+/// Says once, after Limits::stall_report, what a caller is waiting for.
+class StallReport {
+ public:
+  /// How long the caller may sleep before it calls `check`.
+  std::chrono::nanoseconds patience() const {
+    return printed_ ? std::chrono::nanoseconds(std::chrono::hours(1)) : due_ - Clock::now();
+  }
+
+  void postpone() { due_ = Clock::now() + limit_; }
+
+  template <class Message>
+  void check(const Message& message) {
+    if (printed_ || Clock::now() < due_) return;
+    printed_ = true;
+    warn(message(std::chrono::duration<double>(limit_).count()));
+  }
+
+ private:
+  std::chrono::milliseconds limit_ =
+      std::min<std::chrono::milliseconds>(current_limits.stall_report, std::chrono::days(365));
+  Clock::time_point due_ = Clock::now() + limit_;
+  bool printed_ = false;
+};
+
+/// Lets other tasks see what the calling one waits for, so that a cycle of them is found.
+class AwaitScope {
+ public:
+  explicit AwaitScope(const Mark& mark) noexcept { publish(&mark); }
+  AwaitScope(const AwaitScope&) = delete;
+  AwaitScope& operator=(const AwaitScope&) = delete;
+  ~AwaitScope() { publish(nullptr); }
+
+ private:
+  static void publish(const Mark* mark) noexcept {
+    for (const Running* running = Running::innermost; running != nullptr; running = running->outer) {
+      running->queue.runner_awaits = mark;
+    }
+  }
+};
+
+/// Removes the obstacle on the calling thread, if that can be done. Tasks run nothing, or their stacks could grow
+/// without bound.
+bool help(Lock& lock, const Mark& goal, const Obstacle& obstacle) {
+  Queue& queue = *obstacle.queue;
+  if (queue.reached(obstacle.sequence, Stage::issued)) {
+    if (!queue.timeline) return false;
+    const std::shared_ptr<Queue> alive = queue.shared_from_this();
+    dispatch_now();
+    await_completion(lock, queue, obstacle.sequence);
+    return true;
+  }
+  if (queue.state != Queue::State::ready || Running::innermost != nullptr) return false;
+  Crew& crew = *queue.crew;
+  if (crew.device() == nullptr) {
+    if (!crew.is_free()) return false;
+    crew.enter();
+    run_tasks(lock, queue, obstacle.sequence);
+    crew.leave();
+  } else {
+    if (!crew.is_free() || !crew.device()->caller_can_lead()) return false;
+    run_kernels_for(lock, crew, goal);
+  }
+  dispatch_soon();
+  return true;
+}
+
+void sleep_until_issued(Lock& lock, const Mark& mark) {
+  StallReport stall;
+  while (!mark.queue->reached(mark.sequence, Stage::issued)) {
+    // Long work is no stall; waiting for a thread is.
+    if (task_crew().is_free() || task_crew().front() == nullptr) {
+      stall.postpone();
+    } else {
+      stall.check([&](double seconds) {
+        return fmt::format("after {} s, {} still waits because {} host tasks are blocked; see RUNNEL_TASK_LIMIT",
+                           seconds, describe_obstacle(*mark.queue, mark.sequence), current_limits.blocking_tasks);
+      });
+    }
+    sleep_on(lock, *mark.queue, mark.sequence, Stage::issued, stall.patience());
+  }
+}
+
+}  // namespace
+
+void block_until(Lock& lock, const Mark& mark, Stage stage) {
+  require_not_in_kernel("block");
+  Queue& queue = *mark.queue;
+  if (queue.reached(mark.sequence, stage)) return;
+  require_independent_of_caller(mark);
+  const AwaitScope scope(mark);
+  bool spun = false;
+  while (!queue.reached(mark.sequence, stage)) {
+    const Obstacle obstacle = first_obstacle(queue, mark.sequence);
+    if (obstacle.queue == nullptr || help(lock, mark, obstacle)) continue;
+    if (obstacle.queue->state == Queue::State::running && !std::exchange(spun, true)) {
+      spin_on(lock, queue, mark.sequence);
+    } else {
+      sleep_until_issued(lock, mark);
+    }
+  }
+}
+
+void synchronize(Lock& lock, const Mark& mark) {
+  block_until(lock, mark);
+  Queue& queue = *mark.queue;
+  queue.executor.pool.shrink(lock);
+  if (queue.failures.spoils(mark.sequence)) throw_failure(*queue.failures.collect(queue.submitted));
+  queue.executor.require_usable();
+}
+
+std::vector<Mark> ends_of_all(Lock& lock, ExecutorState& executor) {
+  const std::vector<std::shared_ptr<Queue>> queues(executor.queues.begin(), executor.queues.end());
+  std::vector<Mark> ends;
+  ends.reserve(queues.size());
+  for (const auto& queue : queues) ends.push_back(record(lock, *queue));
+  return ends;
+}
+
+void synchronize_all(Lock& lock, ExecutorState& executor) {
+  require_not_in_kernel("block");
+  const std::vector<Mark> ends = ends_of_all(lock, executor);
+  for (const Mark& end : ends) block_until(lock, end);
+  executor.pool.shrink(lock);
+
+  std::shared_ptr<Failure> first;
+  for (const auto& [queue, sequence] : ends) {
+    if (queue->orphaned || !queue->failures.spoils(sequence)) continue;
+    if (!first || queue->failures.uncollected() == first) first = queue->failures.collect(queue->submitted);
+  }
+  if (first) throw_failure(*first);
+  executor.require_usable();
+}
+
+void await_reporting_stall(Lock& lock, const Mark& mark, const char* what) {
+  StallReport stall;
+  while (!is_complete(mark)) {
+    stall.check([&](double seconds) {
+      return fmt::format("{} has waited {} s for {}", what, seconds, describe_obstacle(*mark.queue, mark.sequence));
+    });
+    sleep_on(lock, *mark.queue, mark.sequence, Stage::complete, stall.patience());
+  }
+}
+
+bool is_full(Queue& queue) noexcept {
+  if (queue.work_submitted - queue.work_known_done < current_limits.pending_work) return false;
+  queue.work_known_done = queue.work_done.load(std::memory_order_relaxed);
+  return queue.work_submitted - queue.work_known_done >= current_limits.pending_work;
+}
+
+void wait_for_room(Lock& lock, Queue& queue) {
+  const std::shared_ptr<Queue> alive = queue.shared_from_this();
+  StallReport stall;
+  while (is_full(queue)) {
+    stall.check([&](double seconds) {
+      return fmt::format("{} has been full for {} s, held up by {}; see RUNNEL_PENDING_LIMIT", describe(queue), seconds,
+                         describe_obstacle(queue, queue.submitted));
+    });
+    // Waking for each free place would cost a system call a launch, so it waits a little for half of them.
+    const Sequence issued = queue.issued.load();
+    sleep_on(lock, queue, issued + (queue.submitted - issued + 1) / 2, Stage::issued, std::chrono::milliseconds(2));
+  }
+}
+
+}  // namespace runnel::core

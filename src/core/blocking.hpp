@@ -1,0 +1,33 @@
+// Everything that makes a caller wait. These take the lock held, and release it while they wait.
+#pragma once
+
+#include <vector>
+
+#include "core/lock.hpp"
+#include "core/queue.hpp"
+
+namespace runnel::core {
+
+/// Blocks until the mark reaches that stage, running the work itself where it can. Failures stay where they are. Inside
+/// a task that the mark depends on, it throws InvalidArgument.
+void block_until(Lock& lock, const Mark& mark, Stage stage = Stage::complete);
+
+/// Blocks until the mark is complete, and then throws TaskFailed if a failure spoiled it.
+void synchronize(Lock& lock, const Mark& mark);
+
+/// The ends of all queues of the executor, including work that others put on their native queues.
+std::vector<Mark> ends_of_all(Lock& lock, ExecutorState& executor);
+
+/// Waits for all work that the executor holds now, and throws the first failure of a stream that still exists.
+void synchronize_all(Lock& lock, ExecutorState& executor);
+
+/// Blocks until the mark is complete, without running anything. If that takes too long, it says once what holds up
+/// `what`.
+void await_reporting_stall(Lock& lock, const Mark& mark, const char* what);
+
+bool is_full(Queue& queue) noexcept;
+
+/// Blocks while the queue is full.
+void wait_for_room(Lock& lock, Queue& queue);
+
+}  // namespace runnel::core

@@ -1,0 +1,69 @@
+#include "core/completion.hpp"
+
+#include <fmt/core.h>
+
+#include "core/executor_state.hpp"
+#include "core/monitor.hpp"
+#include "core/scheduler.hpp"
+#include "core/text.hpp"
+
+namespace runnel::core {
+namespace {
+
+void ask(Lock& lock, Queue& queue, Sequence sequence, void (Timeline::*question)(Sequence)) {
+  std::shared_ptr<Failure> failure;
+  {
+    const Unlocked unlocked(lock);
+    try {
+      if (queue.executor.is_reachable()) {
+        (*queue.timeline.*question)(sequence);
+      } else {
+        queue.timeline->declare_complete(sequence);
+      }
+    } catch (...) {
+      const std::exception_ptr error = std::current_exception();
+      queue.executor.note_error(error);
+      failure = make_failure(fmt::format("device work on {} failed: {}", describe(queue), describe(error)), error);
+    }
+  }
+  if (failure) {
+    // The error may come from anything that was not known to be complete. It is noted before anyone can see the end.
+    queue.failures.strike(std::min(sequence, queue.timeline->completed() + 1), std::move(failure));
+    const Unlocked unlocked(lock);
+    queue.timeline->declare_complete(sequence);
+  }
+  note_completion(queue);
+  dispatch_soon();
+}
+
+}  // namespace
+
+void poll_completion(Lock& lock, Queue& queue, Sequence sequence) {
+  if (queue.reached(sequence, Stage::issued)) ask(lock, queue, sequence, &Timeline::poll);
+}
+
+void await_completion(Lock& lock, Queue& queue, Sequence sequence) {
+  ask(lock, queue, sequence, &Timeline::synchronize);
+}
+
+std::optional<Sequence> next_wanted(const Queue& queue) {
+  if (!queue.completion_watchers.empty()) return queue.completion_watchers.front().sequence;
+  const bool retiring = queue.orphaned && queue.listed && queue.state == Queue::State::empty;
+  if (retiring && !queue.failures.is_awaited()) return queue.submitted;
+  return std::nullopt;
+}
+
+bool has_completed(Lock& lock, const Mark& mark) {
+  if (is_complete(mark)) return true;
+  if (mark.queue->timeline) poll_completion(lock, *mark.queue, mark.sequence);
+  return is_complete(mark);
+}
+
+bool is_native_queue_idle(Lock& lock, Queue& queue) {
+  if (!queue.timeline || !queue.slot || !queue.executor.is_reachable()) return true;
+  backend::NativeQueue& native = queue.slot->native();
+  const Unlocked unlocked(lock);
+  return native.idle();
+}
+
+}  // namespace runnel::core

@@ -1,0 +1,182 @@
+#include "core/copy.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "core/allocation.hpp"
+#include "core/blocking.hpp"
+#include "core/dependencies.hpp"
+#include "core/running.hpp"
+#include "core/submit.hpp"
+
+namespace runnel::core {
+namespace {
+
+using detail::Allocation;
+
+/// The source or the target of a copy.
+class Side {
+ public:
+  Side(ExecutorState& executor, const detail::Bytes& bytes) : bytes_(bytes) {
+    if (bytes.allocation != nullptr) return;
+    span_ = view(executor, bytes.data);
+    bytes_.allocation = span_.get();
+  }
+
+  detail::Use use(bool writes) const noexcept { return {bytes_.allocation, bytes_.data, bytes_.size, writes}; }
+
+  /// The device that alone can touch this memory; null if the host can.
+  backend::VendorDevice* device() const noexcept {
+    return !is_plain_host() && bytes_.allocation->space == Space::device ? bytes_.allocation->executor.vendor : nullptr;
+  }
+
+  /// Whether the executor can queue a copy of this memory without blocking.
+  bool is_direct_for(const ExecutorState& executor) const {
+    if (executor.vendor == nullptr) return device() == nullptr;
+    const ExecutorState& owner = bytes_.allocation->executor;
+    return !is_plain_host() && owner.backend == executor.backend && executor.vendor->can_copy_with(*owner.vendor);
+  }
+
+ private:
+  bool is_plain_host() const noexcept { return span_ && !span_->viewed; }
+
+  detail::Bytes bytes_;
+  std::shared_ptr<Allocation> span_;  // orders the copy with other accesses to a caller's memory
+};
+
+/// A copy that the stream's own executor makes.
+class DirectCopy final : public detail::MovableBody<DirectCopy> {
+ public:
+  static inline detail::KernelCost cost;
+
+  DirectCopy(const void* from, void* to, std::size_t bytes) noexcept
+      : from_(static_cast<const std::byte*>(from)), to_(static_cast<std::byte*>(to)), bytes_(bytes) {}
+
+  void run_part(Index begin, Index end, void* /*partial*/) const override {
+    const std::size_t first = static_cast<std::size_t>(begin) * item;
+    std::memcpy(to_ + first, from_ + first, std::min(bytes_, static_cast<std::size_t>(end) * item) - first);
+  }
+
+  void issue(NativeContext& context) override {
+    if (bytes_ != 0) static_cast<NativeSlot&>(context).native().copy(from_, to_, bytes_);
+  }
+
+  static Index items(std::size_t bytes) noexcept { return static_cast<Index>((bytes + item - 1) / item); }
+
+ private:
+  static constexpr std::size_t item = 64;  // the bytes that count as one item on the host
+
+  const std::byte* from_;
+  std::byte* to_;
+  std::size_t bytes_;
+};
+
+/// A copy that a host task makes, so that the vendor blocks that task and not the caller.
+class BlockingCopy final : public detail::MovableBody<BlockingCopy> {
+ public:
+  BlockingCopy(backend::VendorDevice* source, const void* from, backend::VendorDevice* target, void* to,
+               std::size_t bytes) noexcept
+      : source_(source), from_(from), target_(target), to_(to), bytes_(bytes) {}
+
+  void call() override {
+    if (bytes_ != 0) copy_now(source_, from_, target_, to_, bytes_);
+  }
+
+ private:
+  backend::VendorDevice* source_;
+  const void* from_;
+  backend::VendorDevice* target_;
+  void* to_;
+  std::size_t bytes_;
+};
+
+void queue_copy(const Stream& stream, detail::Bytes from, detail::Bytes to, Label label) {
+  ExecutorState& executor = detail::Inside::of(stream).executor;
+  check_copy(from, to);
+  const Side source(executor, from);
+  const Side target(executor, to);
+  void* destination = const_cast<void*>(to.data);
+  const std::array uses{source.use(false), target.use(true)};
+  if (source.is_direct_for(executor) && target.is_direct_for(executor)) {
+    detail::submit(stream,
+                   Work(WorkKind::kernel, std::move(label), {DirectCopy::items(to.size), 0, &DirectCopy::cost},
+                        std::in_place_type<DirectCopy>, from.data, destination, to.size),
+                   uses);
+  } else {
+    detail::submit(stream,
+                   Work(WorkKind::task, std::move(label), {}, std::in_place_type<BlockingCopy>, source.device(),
+                        from.data, target.device(), destination, to.size),
+                   uses);
+  }
+}
+
+}  // namespace
+
+void check_copy(const detail::Bytes& from, const detail::Bytes& to) {
+  if (from.size != to.size) {
+    throw InvalidArgument(fmt::format("copy: the source has {} bytes and the target {}", from.size, to.size));
+  }
+  if (to.size != 0 && (from.data == nullptr || to.data == nullptr)) throw InvalidArgument("copy: a pointer is null");
+  if (range_of(from.data, from.size).overlaps(range_of(to.data, to.size))) {
+    throw InvalidArgument("copy: the source and the target overlap");
+  }
+}
+
+void copy_now(backend::VendorDevice* source, const void* from, backend::VendorDevice* target, void* to,
+              std::size_t bytes) {
+  if (source == nullptr && target == nullptr) {
+    std::memcpy(to, from, bytes);
+  } else if (source == nullptr || target == nullptr || source == target) {
+    (source != nullptr ? source : target)->copy_now(from, to, bytes);
+  } else {
+    std::vector<std::byte> stage(std::min(bytes, std::size_t{16} << 20U));
+    for (std::size_t done = 0; done < bytes; done += stage.size()) {
+      const std::size_t piece = std::min(stage.size(), bytes - done);
+      source->copy_now(static_cast<const std::byte*>(from) + done, stage.data(), piece);
+      target->copy_now(stage.data(), static_cast<std::byte*>(to) + done, piece);
+    }
+  }
+}
+
+}  // namespace runnel::core
+
+namespace runnel::detail {
+
+void copy(const Stream& stream, Bytes from, Bytes to, const Where& where) {
+  core::queue_copy(stream, from, to, {"copy", where});
+}
+
+void download(const Stream& stream, Bytes from, void* to, const Where& where) {
+  // Nothing is queued unless the wait can succeed: the caller frees `to` if this throws.
+  if (core::Running::innermost != nullptr) {
+    const StreamState& state = Inside::of(stream);
+    std::vector<core::Mark> conflicts;
+    const core::Lock lock;
+    from.allocation->accesses->find_conflicts(core::range_of(from.data, from.size), false, *state.queue, conflicts);
+    conflicts.push_back(core::end_of(*state.queue));
+    for (const core::Mark& mark : conflicts) core::require_independent_of_caller(mark);
+  }
+  core::queue_copy(stream, from, {nullptr, to, from.size}, {"to_host", where});
+  stream.synchronize();
+}
+
+Memory upload(const Stream& stream, const void* from, Index count, Element element, const Where& where) {
+  const bool on_host = Inside::of(stream).executor.vendor == nullptr;
+  Memory stage = core::allocate(stream, count, element, on_host ? Space::device : Space::pinned, true, where);
+  const std::size_t bytes = core::checked_bytes(count, element);
+  if (bytes != 0) std::memcpy(stage.data, from, bytes);
+  if (on_host) {
+    if (core::has_barrier(stream.type())) stream.synchronize();
+    return stage;
+  }
+  Memory memory = core::allocate(stream, count, element, Space::device, false, where);
+  core::queue_copy(stream, {stage.allocation.get(), stage.data, bytes}, {memory.allocation.get(), memory.data, bytes},
+                   {"to_device", where});
+  return memory;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <ostream>
+#include <runnel/enums.hpp>
+#include <runnel/error.hpp>
+
+#include "core/text.hpp"
+
+namespace runnel {
+namespace {
+
+template <std::size_t Count>
+struct Names {
+  std::string_view kind;
+  std::array<std::string_view, Count> values;
+};
+
+constexpr Names<6> names(Backend /*tag*/) { return {"backend", {"reference", "omp", "sim", "cuda", "hip", "sycl"}}; }
+constexpr Names<3> names(Space /*tag*/) { return {"memory space", {"device", "pinned", "managed"}}; }
+constexpr Names<3> names(Priority /*tag*/) { return {"priority", {"low", "medium", "high"}}; }
+constexpr Names<3> names(JoinMode /*tag*/) { return {"join mode", {"destroy", "sync", "no_sync"}}; }
+constexpr Names<3> names(StartMode /*tag*/) { return {"start mode", {"none", "lazy", "eager"}}; }
+constexpr Names<4> names(StreamType /*tag*/) {
+  return {"stream type", {"device_default", "nonblocking", "device_default_with_barrier", "nonblocking_with_barrier"}};
+}
+
+}  // namespace
+
+template <detail::NamedEnum Enum>
+std::string_view to_string(Enum value) {
+  const auto table = names(Enum{});
+  const auto index = static_cast<std::size_t>(value);
+  if (index >= table.values.size()) {
+    throw InvalidArgument(fmt::format("{} is not a {}", static_cast<int>(value), table.kind));
+  }
+  return table.values[index];
+}
+
+template <detail::NamedEnum Enum>
+Enum parse(std::string_view name) {
+  const auto table = names(Enum{});
+  const std::string wanted = core::normalise(name);
+  for (std::size_t index = 0; index < table.values.size(); ++index) {
+    if (table.values[index] == wanted) return static_cast<Enum>(index);
+  }
+  throw InvalidArgument(
+      fmt::format("\"{}\" is not a {}; use one of {}", name, table.kind, fmt::join(table.values, ", ")));
+}
+
+template <detail::NamedEnum Enum>
+std::ostream& operator<<(std::ostream& out, Enum value) {
+  return out << to_string(value);
+}
+
+#define RUNNEL_INSTANTIATE(Enum)               \
+  template std::string_view to_string(Enum);   \
+  template Enum parse<Enum>(std::string_view); \
+  template std::ostream& operator<<(std::ostream&, Enum)
+RUNNEL_INSTANTIATE(Backend);
+RUNNEL_INSTANTIATE(Space);
+RUNNEL_INSTANTIATE(Priority);
+RUNNEL_INSTANTIATE(JoinMode);
+RUNNEL_INSTANTIATE(StreamType);
+RUNNEL_INSTANTIATE(StartMode);
+
+}  // namespace runnel

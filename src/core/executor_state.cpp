@@ -1,0 +1,76 @@
+#include "core/executor_state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "core/lifecycle.hpp"
+
+namespace runnel::detail {
+namespace {
+
+std::unique_ptr<core::NativeSlot> take_last(std::vector<std::unique_ptr<core::NativeSlot>>& slots) {
+  if (slots.empty()) return nullptr;
+  std::unique_ptr<core::NativeSlot> slot = std::move(slots.back());
+  slots.pop_back();
+  return slot;
+}
+
+}  // namespace
+
+ExecutorState::ExecutorState(Backend kind, int number, std::unique_ptr<backend::Device> opened)
+    : backend(kind), device_id(number), device(std::move(opened)), vendor(device->as_vendor()), pool(*this) {}
+
+std::string ExecutorState::name() const { return fmt::format("{}:{}", to_string(backend), device_id); }
+
+bool ExecutorState::can_access(const ExecutorState& owner, Space space) const {
+  if (vendor == nullptr) return owner.vendor == nullptr || space != Space::device;
+  return owner.backend == backend && vendor->can_access(*owner.vendor, space);
+}
+
+void ExecutorState::note_error(const std::exception_ptr& error) noexcept {
+  if (vendor == nullptr) return;
+  try {
+    std::rethrow_exception(error);
+  } catch (const backend::DeviceLost& lost) {
+    auto reason = std::make_unique<const std::string>(lost.what());
+    const std::string* none = nullptr;
+    if (lost_.compare_exchange_strong(none, reason.get())) std::ignore = reason.release();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): any other error leaves the device usable
+  }
+}
+
+void ExecutorState::throw_lost() const {
+  throw TaskFailed(fmt::format("{} is unusable until the process restarts: {}", name(), *lost_.load()));
+}
+
+bool ExecutorState::is_reachable() const noexcept {
+  return vendor == nullptr || (lost_.load() == nullptr && !core::vendors_are_gone());
+}
+
+void ExecutorState::require_reachable() const {
+  require_usable();
+  if (!is_reachable()) throw Unavailable(fmt::format("{} cannot take work while the process exits", name()));
+}
+
+void ExecutorState::recycle(std::unique_ptr<core::NativeSlot> slot, Priority priority) {
+  spare_slots_.at(slot->adopted() ? adopted_slots : static_cast<std::size_t>(priority)).push_back(std::move(slot));
+}
+
+std::unique_ptr<core::NativeSlot> ExecutorState::reuse_slot(Priority priority) {
+  return take_last(spare_slots_.at(static_cast<std::size_t>(priority)));
+}
+
+std::unique_ptr<core::NativeSlot> ExecutorState::reuse_adopted_slot() { return take_last(spare_slots_[adopted_slots]); }
+
+std::vector<std::unique_ptr<core::NativeSlot>> ExecutorState::take_spare_slots() {
+  Slots all;
+  for (Slots& slots : spare_slots_) {
+    std::ranges::move(slots, std::back_inserter(all));
+    slots.clear();
+  }
+  return all;
+}
+
+}  // namespace runnel::detail

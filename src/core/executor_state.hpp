@@ -1,0 +1,73 @@
+// What an Executor handle points to. It lasts as long as the process.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <exception>
+#include <list>
+#include <map>
+#include <memory>
+#include <runnel/executor.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "backend_api/vendor_device.hpp"
+#include "core/pool.hpp"
+#include "core/queue.hpp"
+
+namespace runnel::detail {
+
+struct StreamState;
+
+struct ExecutorState {
+  ExecutorState(Backend kind, int number, std::unique_ptr<backend::Device> opened);
+
+  /// Such as "omp:0".
+  std::string name() const;
+
+  bool can_access(const ExecutorState& owner, Space space) const;
+
+  /// Remembers the error if it has made the device unusable.
+  void note_error(const std::exception_ptr& error) noexcept;
+
+  /// Throws if the device has been lost.
+  void require_usable() const {
+    if (lost_.load(std::memory_order_acquire) != nullptr) throw_lost();
+  }
+
+  /// Whether the vendor may still be called: the device is not lost, and the vendor's runtime has not been shut down.
+  bool is_reachable() const noexcept;
+  void require_reachable() const;
+
+  // These need the runtime's lock.
+  void recycle(std::unique_ptr<core::NativeSlot> slot, Priority priority);
+  std::unique_ptr<core::NativeSlot> reuse_slot(Priority priority);
+  std::unique_ptr<core::NativeSlot> reuse_adopted_slot();
+  std::vector<std::unique_ptr<core::NativeSlot>> take_spare_slots();
+
+  const Backend backend;
+  const int device_id;
+  const std::unique_ptr<backend::Device> device;
+  backend::VendorDevice* const vendor;  // null on the host
+  core::Crew* lane = nullptr;           // null on a vendor's device
+
+  // Guarded by the runtime's lock.
+  core::Pool pool;
+  StreamType default_stream_type = StreamType::nonblocking;
+  std::list<std::shared_ptr<Queue>> queues;
+  std::shared_ptr<Queue> default_queue;
+  std::list<const StreamState*> streams;  // those with a handle
+  std::map<std::pair<Priority, int>, std::weak_ptr<StreamState>> shared_streams;
+
+ private:
+  using Slots = std::vector<std::unique_ptr<core::NativeSlot>>;
+  static constexpr std::size_t adopted_slots = 3;
+
+  [[noreturn]] void throw_lost() const;
+
+  std::atomic<const std::string*> lost_{nullptr};
+  std::array<Slots, 4> spare_slots_;  // by priority, then the adopted ones
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,105 @@
+#include "core/failure.hpp"
+
+#include <algorithm>
+#include <runnel/error.hpp>
+#include <utility>
+
+#include "core/lock.hpp"
+#include "core/text.hpp"
+
+namespace runnel::core {
+namespace {
+
+/// Holds the last reference to every failure, so that none is destroyed under the lock.
+struct Failures {
+  std::vector<std::shared_ptr<Failure>> all;
+  std::size_t purge_at = 0;
+};
+
+void print_once(Failure& failure) {
+  if (!std::exchange(failure.reported, true)) warn("nobody collected this failure: " + failure.message);
+}
+
+}  // namespace
+
+std::shared_ptr<Failure> make_failure(std::string message, std::exception_ptr cause) {
+  auto failure = std::make_shared<Failure>(Failure{std::move(message), std::move(cause)});
+  std::vector<std::shared_ptr<Failure>> unused;
+  const Lock lock;
+  auto& [all, purge_at] = immortal<Failures>();
+  if (all.size() >= purge_at) {
+    const auto used_end =
+        std::stable_partition(all.begin(), all.end(), [](const auto& f) { return f.use_count() > 1; });
+    unused.assign(used_end, all.end());
+    all.erase(used_end, all.end());
+    for (const auto& old : unused) print_once(*old);
+    purge_at = 2 * all.size();
+  }
+  all.push_back(failure);
+  return failure;
+}
+
+void throw_failure(const Failure& failure) {
+  try {
+    std::rethrow_exception(failure.cause);
+  } catch (...) {
+    std::throw_with_nested(TaskFailed(failure.message));
+  }
+}
+
+void print_uncollected_failures() {
+  for (const auto& failure : immortal<Failures>().all) print_once(*failure);
+}
+
+std::shared_ptr<Failure> FailureLog::uncollected() const {
+  return open_from_ == never ? nullptr : stretches_.back().failure;
+}
+
+void FailureLog::strike(Sequence sequence, std::shared_ptr<Failure> failure) {
+  if (open_from_ != never) return;
+  ++failure->collectors;
+  stretches_.push_back({sequence, never, collections_, std::move(failure)});
+  open_from_ = sequence;
+  abandoned_ = false;
+  skip_through_.store(never, std::memory_order_relaxed);
+}
+
+std::shared_ptr<Failure> FailureLog::collect(Sequence last_queued) {
+  std::shared_ptr<Failure> failure = stretches_.back().failure;
+  failure->reported = true;
+  stretches_.back().through = last_queued;
+  open_from_ = never;
+  ++collections_;
+  skip_through_.store(last_queued, std::memory_order_relaxed);
+  forget_collected();
+  return failure;
+}
+
+void FailureLog::abandon() {
+  if (open_from_ == never || std::exchange(abandoned_, true)) return;
+  Failure& failure = *stretches_.back().failure;
+  if (--failure.collectors == 0) print_once(failure);
+}
+
+std::uint64_t FailureLog::begin_wait() noexcept {
+  ++waits_;
+  return collections_;
+}
+
+std::shared_ptr<Failure> FailureLog::end_wait(Sequence sequence, std::uint64_t ticket) {
+  --waits_;
+  if (stretches_.empty()) return nullptr;
+  std::shared_ptr<Failure> inherited;
+  for (const Stretch& stretch : stretches_) {
+    if (stretch.from <= sequence && sequence <= stretch.through && stretch.ticket >= ticket)
+      inherited = stretch.failure;
+  }
+  forget_collected();
+  return inherited;
+}
+
+void FailureLog::forget_collected() {
+  if (waits_ == 0) std::erase_if(stretches_, [](const Stretch& stretch) { return stretch.through != never; });
+}
+
+}  // namespace runnel::core

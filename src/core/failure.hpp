@@ -1,0 +1,83 @@
+// Failures, and the stretches of a queue that they spoil.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace runnel::core {
+
+/// A position in a queue. The first entry is 1.
+using Sequence = std::uint64_t;
+inline constexpr Sequence never = std::numeric_limits<Sequence>::max();
+
+/// One exception from queued work, shared by every queue that it reaches.
+struct Failure {
+  std::string message;
+  std::exception_ptr cause;
+  bool reported = false;  // thrown to a caller, or printed
+  int collectors = 0;     // queues that hold it, on which a caller may still collect it
+};
+
+/// Call it without the lock: it destroys earlier failures, whose causes are users' objects.
+std::shared_ptr<Failure> make_failure(std::string message, std::exception_ptr cause);
+
+/// Throws TaskFailed with the cause nested.
+[[noreturn]] void throw_failure(const Failure& failure);
+
+/// With the lock held.
+void print_uncollected_failures();
+
+/// The failures of one queue. A failure spoils the queue from where it struck up to what was queued when a caller
+/// collected it, and travels to whatever was made to wait on that stretch before then. Guarded by the runtime's lock.
+class FailureLog {
+ public:
+  /// Whether the entry is to be skipped. This one needs no lock.
+  bool skips(Sequence sequence) const noexcept { return sequence <= skip_through_.load(std::memory_order_relaxed); }
+
+  /// Whether an uncollected failure struck at or before `sequence`.
+  bool spoils(Sequence sequence) const noexcept { return sequence >= open_from_; }
+
+  /// The failure that nobody has collected on this queue, or null.
+  std::shared_ptr<Failure> uncollected() const;
+
+  /// Notes a failure at `sequence`, unless an uncollected one is already there.
+  void strike(Sequence sequence, std::shared_ptr<Failure> failure);
+
+  /// Closes the uncollected failure, which spoils nothing after `last_queued`.
+  std::shared_ptr<Failure> collect(Sequence last_queued);
+
+  /// Says that no caller can collect here any more. A failure is printed when that is so wherever it has reached.
+  void abandon();
+
+  /// Registers a wait on this queue, and returns the ticket that `end_wait` takes.
+  std::uint64_t begin_wait() noexcept;
+
+  /// The failure that a wait for `sequence` inherits, or null.
+  std::shared_ptr<Failure> end_wait(Sequence sequence, std::uint64_t ticket);
+
+  bool is_awaited() const noexcept { return waits_ > 0; }
+
+ private:
+  struct Stretch {
+    Sequence from;
+    Sequence through;
+    std::uint64_t ticket;
+    std::shared_ptr<Failure> failure;
+  };
+
+  void forget_collected();
+
+  std::atomic<Sequence> skip_through_{0};
+  Sequence open_from_ = never;
+  std::vector<Stretch> stretches_;
+  std::uint64_t collections_ = 0;
+  std::int64_t waits_ = 0;
+  bool abandoned_ = false;
+};
+
+}  // namespace runnel::core

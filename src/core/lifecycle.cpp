@@ -1,0 +1,153 @@
+#include "core/lifecycle.hpp"
+
+#include <fmt/core.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <mutex>
+#include <runnel/shutdown.hpp>
+
+#include "core/blocking.hpp"
+#include "core/current_stream.hpp"
+#include "core/dependencies.hpp"
+#include "core/executor_state.hpp"
+#include "core/registry.hpp"
+#include "core/running.hpp"
+#include "core/stream_state.hpp"
+#include "core/text.hpp"
+
+namespace runnel::core {
+namespace {
+
+std::atomic<bool> vendors_gone{false};
+std::atomic<bool> ever_used{false};
+
+struct Finalisers {
+  std::vector<std::function<void()>> functions;
+};
+
+/// Waits until no queue holds work, including what tasks submit meanwhile. Work behind the calling task is left.
+void drain(Lock& lock, const char* what) {
+  for (bool waited = true; waited;) {
+    waited = false;
+    std::vector<Mark> ends;
+    for (const ExecutorState* executor : open_executors()) {
+      for (const auto& queue : executor->queues) ends.push_back(end_of(*queue));
+    }
+    for (const Mark& end : ends) {
+      if (is_complete(end) || depends_on_caller(end)) continue;
+      await_reporting_stall(lock, end, what);
+      waited = true;
+    }
+  }
+}
+
+void drain_at_exit() noexcept {
+  if (!ever_used || in_forked_child) return;
+  try {
+    Lock lock;
+    drain(lock, "exit");
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
+}
+
+// Exit destroys the exiting thread's locals, then statics in reverse order, and this library's last of all. Work is
+// drained at each stage: first while the statics that it may use still exist, last for what their destructors queued.
+struct MainThreadExit {
+  ~MainThreadExit() {
+    if (gettid() == getpid()) drain_at_exit();
+  }
+};
+
+struct LibraryExit {
+  LibraryExit() noexcept { [[maybe_unused]] thread_local const MainThreadExit main_thread; }
+  ~LibraryExit() {
+    if (!ever_used || in_forked_child) return;
+    drain_at_exit();
+    const Lock lock;
+    print_uncollected_failures();
+  }
+} const library_exit;
+
+std::exception_ptr run_finalisers() {
+  std::exception_ptr first;
+  for (;;) {
+    std::function<void()> finaliser;
+    {
+      const Lock lock;
+      auto& functions = immortal<Finalisers>().functions;
+      if (functions.empty()) return first;
+      finaliser.swap(functions.back());
+      functions.pop_back();
+    }
+    try {
+      finaliser();
+    } catch (...) {
+      if (!first) first = std::current_exception();
+    }
+  }
+}
+
+void free_caches(Lock& lock, ExecutorState& executor) {
+  if (executor.is_reachable()) {
+    auto slots = executor.take_spare_slots();
+    const Unlocked unlocked(lock);
+    slots.clear();
+  }
+  executor.pool.trim(lock, 0);
+}
+
+}  // namespace
+
+void watch_process() {
+  if (ever_used.exchange(true)) return;
+  pthread_atfork(nullptr, nullptr, [] { in_forked_child = true; });
+  std::atexit(drain_at_exit);
+}
+
+void finish_before_vendor_exits() {
+  std::atexit([] {
+    drain_at_exit();
+    vendors_gone = true;
+  });
+}
+
+bool vendors_are_gone() noexcept { return vendors_gone.load(std::memory_order_relaxed); }
+
+}  // namespace runnel::core
+
+namespace runnel {
+
+void at_shutdown(std::function<void()> finaliser) {
+  if (!finaliser) throw InvalidArgument("at_shutdown: the function is empty");
+  const core::Lock lock;
+  core::immortal<core::Finalisers>().functions.emplace_back().swap(finaliser);
+}
+
+std::vector<std::string> shutdown() {
+  core::require_not_in_kernel("shut down");
+  if (core::Running::innermost != nullptr) throw InvalidArgument("shutdown: a task cannot wait for all work to finish");
+  {
+    core::Lock lock;
+    core::drain(lock, "shutdown");
+  }
+  const std::exception_ptr error = core::run_finalisers();
+  core::drop_current_streams();
+
+  std::vector<std::string> alive;
+  core::Lock lock;
+  core::drain(lock, "shutdown");
+  core::print_uncollected_failures();
+  for (detail::ExecutorState* executor : core::open_executors()) {
+    core::free_caches(lock, *executor);
+    for (const detail::StreamState* stream : executor->streams) alive.push_back(core::describe(*stream));
+    executor->pool.describe_live_blocks(alive);
+  }
+  for (const std::string& line : alive) core::warn("still alive at shutdown: " + line);
+  if (error) std::rethrow_exception(error);
+  return alive;
+}
+
+}  // namespace runnel

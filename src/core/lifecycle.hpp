@@ -1,0 +1,15 @@
+// What happens when the process forks or exits.
+#pragma once
+
+namespace runnel::core {
+
+/// Installs the handlers for fork and exit, once.
+void watch_process();
+
+/// Has queued work finish before the exit handlers that a vendor has registered so far.
+void finish_before_vendor_exits();
+
+/// Whether exit has come so far that no vendor may be called.
+bool vendors_are_gone() noexcept;
+
+}  // namespace runnel::core

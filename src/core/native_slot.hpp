@@ -1,0 +1,46 @@
+// NativeSlot: a native queue and the library handles bound to it.
+#pragma once
+
+#include <memory>
+#include <runnel/native_context.hpp>
+#include <typeindex>
+#include <utility>
+#include <vector>
+
+#include "backend_api/vendor_device.hpp"
+
+namespace runnel::detail {
+struct ExecutorState;
+}
+
+namespace runnel::core {
+
+/// Only the thread that runs the queue touches it. Slots pass from a finished stream to a new one, because destroying
+/// a native queue or a handle may block.
+class NativeSlot final : public NativeContext {
+ public:
+  /// `native` is null on a host executor.
+  NativeSlot(detail::ExecutorState& executor, std::unique_ptr<backend::NativeQueue> native, bool adopted) noexcept
+      : executor_(executor), native_(std::move(native)), adopted_(adopted) {}
+  ~NativeSlot() override;
+
+  Backend backend() const noexcept override;
+  int device_id() const noexcept override;
+  void* native_queue() const noexcept override { return native_ ? native_->handle() : nullptr; }
+
+  backend::NativeQueue& native() const noexcept { return *native_; }
+  bool adopted() const noexcept { return adopted_; }
+
+  /// Moves the slot of an adopted queue on to another one. Its handles must be bound again before use.
+  void readopt(std::unique_ptr<backend::NativeQueue> native) noexcept { native_ = std::move(native); }
+
+ private:
+  void* find_or_make(const std::type_info& type, Factory make) override;
+
+  detail::ExecutorState& executor_;
+  std::unique_ptr<backend::NativeQueue> native_;
+  bool adopted_;
+  std::vector<std::pair<std::type_index, std::shared_ptr<void>>> handles_;
+};
+
+}  // namespace runnel::core

@@ -1,0 +1,30 @@
+// Settings, from code and from the environment.
+#pragma once
+
+#include <optional>
+#include <runnel/options.hpp>
+#include <string>
+
+namespace runnel::core {
+
+inline constexpr int backend_count = 6;
+
+/// The variable's value; nothing if it is unset or blank.
+std::optional<std::string> variable(const std::string& name);
+
+/// A whole number of at least 0, or InvalidArgument.
+int parse_number(std::string_view text);
+
+StartMode start_mode(Backend backend);
+StreamType default_stream_type(Backend backend);
+
+/// The device to open when the caller names none.
+int default_device(Backend backend, int device_count);
+
+/// Reads the limits' variables, once. A bad one is InvalidArgument.
+void load_limits();
+
+/// Guarded by the runtime's lock.
+inline constinit Limits current_limits;
+
+}  // namespace runnel::core

@@ -1,0 +1,157 @@
+// Queue: the list of entries behind a stream. Unless said otherwise, all of it is guarded by the runtime's lock.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <optional>
+#include <runnel/detail/work.hpp>
+#include <string>
+#include <vector>
+
+#include "core/failure.hpp"
+#include "core/native_slot.hpp"
+#include "core/timeline.hpp"
+
+namespace runnel::detail {
+struct ExecutorState;
+struct Queue;
+}  // namespace runnel::detail
+
+namespace runnel::core {
+
+using detail::ExecutorState;
+using detail::Queue;
+using detail::Work;
+using detail::WorkKind;
+
+class Crew;
+
+/// An entry is *issued* once it has run on the host or the driver has it, and *complete* once it is known to have run.
+/// On a host executor the two are the same.
+enum class Stage { issued, complete };
+
+/// All that a queue held up to some entry.
+struct Mark {
+  std::shared_ptr<Queue> queue;
+  Sequence sequence = 0;
+};
+
+struct Entry {
+  enum class Kind {
+    work,
+    wait,    // for `awaited`
+    marker,  // only takes a number
+    record,  // records a native event
+  };
+
+  Entry* next = nullptr;
+  Sequence sequence = 0;
+  Kind kind = Kind::marker;
+  Mark awaited;
+  std::uint64_t ticket = 0;  // from the awaited queue's FailureLog
+  std::optional<Work> work;
+};
+
+/// A blocked queue or a sleeping thread, until a queue reaches `sequence`.
+struct Watcher {
+  Sequence sequence;
+  Queue* queue;
+  std::condition_variable* thread;
+};
+
+}  // namespace runnel::core
+
+namespace runnel::detail {
+
+struct Queue : std::enable_shared_from_this<Queue> {
+  enum class State {
+    empty,
+    blocked,  // the first entry is a wait, and this queue is among the other's watchers
+    ready,    // in a crew's list
+    running,  // one thread owns the front entries, and reads them without the lock
+  };
+
+  Queue(ExecutorState& owner, std::uint64_t number, Priority level, std::string title)
+      : executor(owner), id(number), priority(level), name(std::move(title)) {}
+
+  /// Needs no lock. Once it is true, the results are visible.
+  bool reached(core::Sequence sequence, core::Stage stage) const noexcept {
+    return (timeline && stage == core::Stage::complete ? timeline->completed() : issued.load()) >= sequence;
+  }
+
+  std::vector<core::Watcher>& watchers(core::Stage stage) noexcept {
+    return timeline && stage == core::Stage::complete ? completion_watchers : issue_watchers;
+  }
+
+  // Fixed before the queue is used.
+  ExecutorState& executor;
+  const std::uint64_t id;  // never reused
+  const Priority priority;
+  const std::string name;
+  std::unique_ptr<core::Timeline> timeline;  // only on a vendor's device
+
+  std::unique_ptr<core::NativeSlot> slot;  // on the host, made by the first native call
+  core::FailureLog failures;
+
+  // The submitting side.
+  alignas(64) State state = State::empty;
+  core::Entry* head = nullptr;
+  core::Entry* tail = nullptr;
+  core::Sequence submitted = 0;
+  Index work_submitted = 0;
+  Index work_known_done = 0;  // a lagging copy of `work_done`, which spares submitters its cache line
+
+  // The running side, read and written without the lock.
+  alignas(64) std::atomic<core::Sequence> issued{0};
+  std::atomic<Index> work_done{0};
+  std::atomic<core::Sequence> first_watched{core::never};  // the least in `issue_watchers`
+
+  alignas(64) std::vector<core::Watcher> issue_watchers;  // heaps, least sequence first
+  std::vector<core::Watcher> completion_watchers;
+  const core::Mark* runner_awaits = nullptr;  // while the running task is inside a blocking call
+
+  core::Crew* crew = nullptr;  // while ready
+  Queue* next_ready = nullptr;
+  Queue* previous_ready = nullptr;
+  std::uint64_t ready_since = 0;  // the monitor's tick
+
+  bool is_shared_with_others = false;  // code outside Runnel may put work on the native queue
+  bool polled = false;                 // the monitor watches the timeline
+  bool orphaned = false;               // its stream is gone
+  std::optional<std::list<std::shared_ptr<Queue>>::iterator> listed;  // its place in the executor, until it retires
+};
+
+}  // namespace runnel::detail
+
+namespace runnel::core {
+
+/// The work that the queue holds now.
+inline Mark end_of(Queue& queue) { return {queue.shared_from_this(), queue.submitted}; }
+
+inline bool is_complete(const Mark& mark) noexcept {
+  return !mark.queue || mark.queue->reached(mark.sequence, Stage::complete);
+}
+
+/// Whether waiting for the mark would neither delay anything nor pass on a failure.
+inline bool is_settled(const Mark& mark) noexcept {
+  return !mark.queue || (is_complete(mark) && !mark.queue->failures.spoils(mark.sequence));
+}
+
+/// Drops the marks that a later one of the same queue implies.
+void keep_latest_of_each_queue(std::vector<Mark>& marks);
+
+/// Such as `stream "halo"`.
+std::string describe(const Queue& queue);
+
+// These append an entry. Call `advance` afterwards.
+void push_work(Queue& queue, Work&& work);
+void push_wait(Queue& queue, const Mark& awaited);
+void push_marker(Queue& queue);
+void push_record(Queue& queue);
+
+/// Removes the first entry, which is issued. A wait passes its failure on.
+void pop_front(Queue& queue);
+
+}  // namespace runnel::core

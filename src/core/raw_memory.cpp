@@ -1,0 +1,65 @@
+#include <fmt/core.h>
+
+#include <runnel/error.hpp>
+#include <runnel/raw_memory.hpp>
+
+#include "core/allocation.hpp"
+#include "core/blocking.hpp"
+#include "core/copy.hpp"
+#include "core/submit.hpp"
+#include "core/text.hpp"
+
+namespace runnel {
+
+void* detail::allocate_raw(const Executor& executor, Index count, Element element, Space space, const Where& where) {
+  ExecutorState& state = Inside::of(executor);
+  const std::size_t bytes = core::checked_bytes(count, element);
+  core::Lock lock;
+  state.require_usable();
+  if (bytes == 0) return nullptr;
+  return state.pool.acquire(lock, {bytes, element.alignment, space, nullptr, core::Block::Use::raw, where}).data;
+}
+
+void free(const Executor& executor, const void* data) {
+  detail::ExecutorState& state = detail::Inside::of(executor);
+  if (data == nullptr) return;
+  const core::Lock lock;
+  const std::shared_ptr<core::Block> block = core::find_block(data);
+  const auto refuse = [data](std::string_view why) { throw InvalidArgument(fmt::format("free: {} {}", data, why)); };
+  if (!block) refuse("did not come from alloc, or has already been freed");
+  if (block->use == core::Block::Use::cached) refuse("has already been freed");
+  const std::string origin = core::describe(block->where);
+  if (block->use == core::Block::Use::buffer) refuse(fmt::format("belongs to the Buffer made at {}", origin));
+  if (block->data != data) refuse(fmt::format("points inside the allocation made at {}, not to its start", origin));
+  if (block->executor != &state) refuse(fmt::format("belongs to {}, not {}", block->executor->name(), state.name()));
+
+  for (const auto& queue : state.queues) {
+    if (core::Mark end = core::loose_end_of(*queue); !core::is_complete(end)) block->pending.push_back(std::move(end));
+  }
+  state.pool.release(*block);
+}
+
+void detail::copy_raw(const Executor& to_executor, const Executor& from_executor, Index count, Element element,
+                      const void* from, void* to) {
+  ExecutorState& target = Inside::of(to_executor);
+  ExecutorState& source = Inside::of(from_executor);
+  const std::size_t bytes = core::checked_bytes(count, element);
+  core::check_copy({nullptr, from, bytes}, {nullptr, to, bytes});
+  {
+    core::Lock lock;
+    core::synchronize_all(lock, source);
+    if (&target != &source) core::synchronize_all(lock, target);
+  }
+  if (bytes != 0) core::copy_now(source.vendor, from, target.vendor, to, bytes);
+}
+
+void Deleter::operator()(const void* data) const noexcept {
+  if (core::in_forked_child) return;
+  try {
+    runnel::free(executor, data);
+  } catch (const std::exception& error) {
+    core::warn(error.what());
+  }
+}
+
+}  // namespace runnel

@@ -1,0 +1,23 @@
+// The backends and executors of the process. Call these without the runtime's lock, unless said otherwise.
+#pragma once
+
+#include <runnel/enums.hpp>
+#include <string_view>
+#include <vector>
+
+namespace runnel::detail {
+struct ExecutorState;
+}
+
+namespace runnel::core {
+
+detail::ExecutorState& open_executor(std::string_view spec);
+detail::ExecutorState& open_executor(Backend backend, int device);
+
+/// Starts the backends whose mode is `eager`, and opens their default devices. One that is not available is left so.
+void start_eager_backends();
+
+/// With the runtime's lock.
+std::vector<detail::ExecutorState*> open_executors();
+
+}  // namespace runnel::core

@@ -1,0 +1,92 @@
+#include "core/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backend_api/host.hpp"
+#include "core/crew.hpp"
+#include "core/executor_state.hpp"
+#include "core/scheduler.hpp"
+#include "core/text.hpp"
+
+namespace runnel::core {
+namespace {
+
+// Entries are recycled when a run ends, under the lock; this keeps that short.
+constexpr Sequence longest_run = 256;
+
+std::string describe_entry(const Entry& entry) {
+  if (!entry.work) return entry.kind == Entry::Kind::wait ? "a wait" : "an event";
+  return (entry.work->kind() == WorkKind::kernel ? "kernel " : "task ") + describe(entry.work->label());
+}
+
+}  // namespace
+
+void require_not_in_kernel(const char* action) {
+  if (const Label* kernel = backend::running_kernel) {
+    throw InvalidArgument(fmt::format("kernel {} may not {}; do that in a host task", describe(*kernel), action));
+  }
+}
+
+Run::Run(Queue& queue, Sequence limit) noexcept
+    : running_(queue),
+      queue_(queue),
+      crew_(*queue.crew),
+      entry_(queue.head),
+      last_(queue.tail),
+      // On a device, an entry can be a wait, whose failure must be inherited under the lock before the next one.
+      limit_(queue.timeline ? 0 : std::min(limit, queue.head->sequence + longest_run)) {
+  queue.crew->remove(queue);
+  queue.state = Queue::State::running;
+}
+
+bool Run::suits_crew(const Entry& entry) const noexcept {
+  if (queue_.timeline) return true;
+  if (!entry.work) return false;
+  const WorkKind kind = entry.work->kind();
+  return kind == WorkKind::stamp || (kind == WorkKind::kernel) == (crew_.device() != nullptr);
+}
+
+Entry* Run::next() noexcept {
+  while (entry_ != nullptr && suits_crew(*entry_)) {
+    const bool skippable = entry_->work && entry_->work->kind() != WorkKind::stamp;
+    if (!skippable || !queue_.failures.skips(entry_->sequence)) return entry_;
+    finish(nullptr);
+  }
+  return nullptr;
+}
+
+void Run::finish(std::exception_ptr error) noexcept {
+  Entry& entry = *entry_;
+  if (error) fail(entry, std::exchange(error, nullptr));
+  if (entry.work) {
+    entry.work->release_body();
+    running_.current_streams.clear();
+    queue_.work_done.store(queue_.work_done.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+  if (entry.kind == Entry::Kind::wait) {
+    const Lock lock;
+    const Sequence sequence = entry.sequence;
+    pop_front(queue_);
+    queue_.issued.store(sequence);
+    entry_ = nullptr;
+    return;
+  }
+  queue_.issued.store(entry.sequence);
+  const bool go_on = &entry != last_ && entry.sequence < limit_ && entry.sequence < queue_.first_watched.load() &&
+                     !crew_.is_contested(queue_.priority);
+  entry_ = go_on ? entry.next : nullptr;
+}
+
+void Run::fail(const Entry& entry, const std::exception_ptr& error) noexcept {
+  queue_.executor.note_error(error);
+  auto failure =
+      make_failure(fmt::format("{} on {} failed: {}", describe_entry(entry), describe(queue_), describe(error)), error);
+  const Lock lock;
+  queue_.failures.strike(entry.sequence, std::move(failure));
+}
+
+void Run::end() { resume(queue_); }
+
+}  // namespace runnel::core

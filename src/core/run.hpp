@@ -1,0 +1,39 @@
+// Run: one thread's turn at the front of a queue.
+#pragma once
+
+#include <exception>
+
+#include "core/lock.hpp"
+#include "core/queue.hpp"
+#include "core/running.hpp"
+
+namespace runnel::core {
+
+/// Takes the entries that a ready queue holds, so that they can be run one after another without the lock. It is made
+/// with the lock held, and `end` is called with the lock held.
+class Run {
+ public:
+  /// Goes no further than `limit`, except that it always takes one entry.
+  Run(Queue& queue, Sequence limit) noexcept;
+
+  /// The next entry that this run's crew can serve, or null. Spoiled work is dropped on the way.
+  Entry* next() noexcept;
+
+  /// Ends the entry from `next`: destroys its closure, notes its failure, and only then counts it as issued.
+  void finish(std::exception_ptr error) noexcept;
+
+  void end();
+
+ private:
+  bool suits_crew(const Entry& entry) const noexcept;
+  void fail(const Entry& entry, const std::exception_ptr& error) noexcept;
+
+  Running running_;
+  Queue& queue_;
+  const Crew& crew_;
+  Entry* entry_;
+  const Entry* last_;
+  Sequence limit_;
+};
+
+}  // namespace runnel::core

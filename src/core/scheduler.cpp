@@ -1,0 +1,155 @@
+#include "core/scheduler.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "core/executor_state.hpp"
+#include "core/monitor.hpp"
+
+namespace runnel::core {
+namespace {
+
+/// Queues whose wait is over. A list rather than recursion, since a chain of waits can be any length.
+struct Released {
+  std::vector<Queue*> queues;
+};
+
+void update_first_watched(Queue& queue) {
+  queue.first_watched.store(queue.issue_watchers.empty() ? never : queue.issue_watchers.front().sequence);
+}
+
+void release_watchers(Queue& queue, Stage stage) {
+  std::vector<Watcher>& heap = queue.watchers(stage);
+  if (heap.empty()) return;
+  while (!heap.empty() && queue.reached(heap.front().sequence, stage)) {
+    std::ranges::pop_heap(heap, std::greater{}, &Watcher::sequence);
+    if (heap.back().queue != nullptr) {
+      immortal<Released>().queues.push_back(heap.back().queue);
+    } else {
+      heap.back().thread->notify_one();
+    }
+    heap.pop_back();
+  }
+  update_first_watched(queue);
+}
+
+Crew& crew_for(const Queue& queue) {
+  if (queue.timeline) return task_crew();
+  const Entry* entry = queue.head;
+  while (entry != nullptr && entry->work && entry->work->kind() == WorkKind::stamp) entry = entry->next;
+  const bool kernel = entry != nullptr && entry->work && entry->work->kind() == WorkKind::kernel;
+  return kernel ? *queue.executor.lane : task_crew();
+}
+
+/// Passes every entry that needs no thread, and leaves the queue empty, blocked or ready.
+void step(Queue& queue) {
+  queue.state = Queue::State::empty;
+  while (const Entry* entry = queue.head) {
+    bool needs_thread = entry->kind == Entry::Kind::work || entry->kind == Entry::Kind::record;
+    if (entry->kind == Entry::Kind::wait && !is_complete(entry->awaited)) {
+      Queue& awaited = *entry->awaited.queue;
+      const Stage stage = stage_needed(queue, awaited);
+      if (watch(awaited, stage, {entry->awaited.sequence, &queue, nullptr})) {
+        queue.state = Queue::State::blocked;
+        break;
+      }
+      needs_thread = stage == Stage::issued;  // to issue the native wait
+    }
+    if (needs_thread) {
+      queue.state = Queue::State::ready;
+      queue.ready_since = current_tick();
+      crew_for(queue).add(queue);
+      break;
+    }
+    const Sequence sequence = entry->sequence;
+    pop_front(queue);
+    queue.issued.store(sequence);
+  }
+  release_watchers(queue, Stage::issued);
+  if (queue.timeline) release_watchers(queue, Stage::complete);
+  if (queue.orphaned) retire_if_finished(queue);
+}
+
+void step_released() {
+  std::vector<Queue*>& released = immortal<Released>().queues;
+  for (std::size_t next = 0; next < released.size(); ++next) step(*released[next]);  // NOLINT(*-loop-convert): it grows
+  released.clear();
+}
+
+}  // namespace
+
+std::shared_ptr<Queue> make_queue(ExecutorState& executor, Priority priority, std::string name,
+                                  std::unique_ptr<NativeSlot> slot) {
+  static std::uint64_t last_id = 0;
+  start_monitor();
+  auto queue = std::make_shared<Queue>(executor, ++last_id, priority, std::move(name));
+  if (executor.vendor != nullptr) queue->timeline = std::make_unique<Timeline>(slot->native(), queue->issued);
+  queue->listed = executor.queues.insert(executor.queues.end(), queue);
+  queue->slot = std::move(slot);
+  return queue;
+}
+
+void advance(Queue& queue) {
+  if (queue.state != Queue::State::empty) return;
+  step(queue);
+  step_released();
+}
+
+void resume(Queue& queue) {
+  const Sequence issued = queue.issued.load(std::memory_order_relaxed);
+  while (queue.head != nullptr && queue.head->sequence <= issued) pop_front(queue);
+  step(queue);
+  step_released();
+}
+
+void note_completion(Queue& queue) {
+  release_watchers(queue, Stage::complete);
+  if (queue.orphaned) retire_if_finished(queue);
+  step_released();
+}
+
+bool watch(Queue& queue, Stage stage, const Watcher& watcher) {
+  std::vector<Watcher>& heap = queue.watchers(stage);
+  const bool on_device = &heap == &queue.completion_watchers;
+  // A runner stores `issued` and then loads `first_watched`. Here it is the other way round, so one sees the other.
+  if (!on_device && watcher.sequence < queue.first_watched.load()) queue.first_watched.store(watcher.sequence);
+  if (queue.reached(watcher.sequence, stage)) {
+    update_first_watched(queue);
+    return false;
+  }
+  heap.push_back(watcher);
+  std::ranges::push_heap(heap, std::greater{}, &Watcher::sequence);
+  if (on_device) start_polling(queue);
+  return true;
+}
+
+void unwatch(Queue& queue, Stage stage, const std::condition_variable& thread) {
+  std::vector<Watcher>& heap = queue.watchers(stage);
+  if (std::erase_if(heap, [&thread](const Watcher& watcher) { return watcher.thread == &thread; }) == 0) return;
+  std::ranges::make_heap(heap, std::greater{}, &Watcher::sequence);
+  update_first_watched(queue);
+}
+
+Stage stage_needed(const Queue& queue, const Queue& awaited) {
+  const bool native = &queue != &awaited && queue.timeline && queue.executor.backend == awaited.executor.backend &&
+                      queue.executor.vendor->can_wait_for(*awaited.executor.vendor);
+  return native ? Stage::issued : Stage::complete;
+}
+
+void orphan(Queue& queue) {
+  queue.orphaned = true;
+  retire_if_finished(queue);
+}
+
+void retire_if_finished(Queue& queue) {
+  if (!queue.listed || queue.failures.is_awaited() || !queue.reached(queue.submitted, Stage::issued)) return;
+  queue.failures.abandon();
+  if (queue.state != Queue::State::empty) return;
+  if (!queue.reached(queue.submitted, Stage::complete)) return start_polling(queue);
+  if (queue.slot) queue.executor.recycle(std::move(queue.slot), queue.priority);
+  bury(std::move(**queue.listed));
+  queue.executor.queues.erase(*std::exchange(queue.listed, std::nullopt));
+}
+
+}  // namespace runnel::core

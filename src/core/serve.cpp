@@ -1,0 +1,135 @@
+#include "core/serve.hpp"
+
+#include <optional>
+
+#include "core/dependencies.hpp"
+#include "core/executor_state.hpp"
+#include "core/monitor.hpp"
+#include "core/run.hpp"
+
+namespace runnel::core {
+namespace {
+
+NativeSlot& host_slot(Queue& queue) {
+  if (!queue.slot) {
+    const Lock lock;
+    queue.slot = queue.executor.reuse_slot(queue.priority);
+    if (!queue.slot) queue.slot = std::make_unique<NativeSlot>(queue.executor, nullptr, false);
+  }
+  return *queue.slot;
+}
+
+void run_on_host(Queue& queue, const Work& work) {
+  if (work.kind() == WorkKind::native) {
+    work.body().issue(host_slot(queue));
+  } else {
+    work.body().call();
+  }
+}
+
+void issue_to_device(Queue& queue, const Entry& entry) {
+  if (entry.work && entry.work->kind() == WorkKind::task) return entry.work->body().call();
+  queue.executor.require_reachable();
+  if (entry.work) {
+    queue.slot->native().issue(entry.work->body(), *queue.slot);
+  } else if (entry.kind == Entry::Kind::record) {
+    queue.timeline->record(entry.sequence);
+  } else if (const auto event = entry.awaited.queue->timeline->event_for(entry.awaited.sequence)) {
+    queue.slot->native().wait(*event);
+  }
+}
+
+/// Feeds a host device the kernels of its ready queues, by priority and then in turn.
+class KernelFeed final : public backend::KernelSource {
+ public:
+  /// With a goal, it stops when that no longer waits for this lane.
+  KernelFeed(Lock& lock, Crew& lane, const Mark* goal) noexcept : lock_(lock), lane_(lane), goal_(goal) {}
+
+  void run() {
+    if (!begin_run()) return;
+    const Unlocked unlocked(lock_);
+    lane_.device()->run(*this);
+  }
+
+  const Work* next() override {
+    for (;;) {
+      while (const Entry* entry = run_->next()) {
+        if (entry->work->kind() == WorkKind::kernel) return &*entry->work;
+        entry->work->body().call();  // a stamp
+        run_->finish(nullptr);
+      }
+      lock_.lock();
+      run_->end();
+      run_.reset();
+      const bool more = begin_run();
+      if (more) dispatch_now(&lane_);
+      lock_.unlock();
+      if (!more) return nullptr;
+    }
+  }
+
+  void finish(std::exception_ptr error) override { run_->finish(std::move(error)); }
+
+ private:
+  bool begin_run() {
+    Queue* queue = lane_.front();
+    if (queue == nullptr) return false;
+    Sequence limit = never;
+    if (goal_ != nullptr) {
+      const Obstacle obstacle = first_obstacle(*goal_->queue, goal_->sequence);
+      if (obstacle.queue == nullptr || obstacle.queue->crew != &lane_) return false;
+      limit = obstacle.queue == queue ? obstacle.sequence : 0;
+    }
+    run_.emplace(*queue, limit);
+    return true;
+  }
+
+  Lock& lock_;
+  Crew& lane_;
+  const Mark* goal_;
+  std::optional<Run> run_;
+};
+
+}  // namespace
+
+void run_tasks(Lock& lock, Queue& queue, Sequence limit) {
+  Run run(queue, limit);
+  dispatch_soon();  // the first task may block
+  {
+    const Unlocked unlocked(lock);
+    while (const Entry* entry = run.next()) {
+      std::exception_ptr error;
+      try {
+        if (queue.timeline) {
+          issue_to_device(queue, *entry);
+        } else {
+          run_on_host(queue, *entry->work);
+        }
+      } catch (...) {
+        error = std::current_exception();
+      }
+      run.finish(std::move(error));
+    }
+  }
+  run.end();
+}
+
+void run_kernels_for(Lock& lock, Crew& lane, const Mark& goal) {
+  lane.enter();
+  KernelFeed(lock, lane, &goal).run();
+  lane.leave();
+}
+
+void serve_tasks(Crew& crew, Lock& lock) {
+  while (crew.front() != nullptr && !crew.is_overstaffed()) {
+    crew.note_progress();
+    run_tasks(lock, *crew.front(), never);
+    dispatch_now(&crew);
+  }
+}
+
+void serve_kernels(Crew& lane, Lock& lock) {
+  while (lane.front() != nullptr) KernelFeed(lock, lane, nullptr).run();
+}
+
+}  // namespace runnel::core

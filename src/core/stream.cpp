@@ -1,0 +1,159 @@
+#include <fmt/core.h>
+
+#include <ostream>
+#include <runnel/stream.hpp>
+
+#include "core/blocking.hpp"
+#include "core/completion.hpp"
+#include "core/monitor.hpp"
+#include "core/running.hpp"
+#include "core/stream_state.hpp"
+#include "core/submit.hpp"
+
+namespace runnel {
+namespace {
+
+using detail::Inside;
+
+/// A caller that polls will not run the work itself, so the crews need not wait to see whether it does.
+bool poll(core::Lock& lock, const core::Mark& mark) {
+  const bool done = core::has_completed(lock, mark);
+  if (!done) core::dispatch_now();
+  mark.queue->executor.require_usable();
+  return done;
+}
+
+core::Mark record_for_wait(core::Lock& lock, const detail::StreamState& stream) {
+  stream.executor.require_usable();
+  return core::record(lock, *stream.queue);
+}
+
+}  // namespace
+
+bool Event::done() const {
+  if (!state_) return true;
+  core::Lock lock;
+  return poll(lock, {state_, sequence_});
+}
+
+void Event::synchronize() const {
+  if (!state_) return;
+  core::Lock lock;
+  core::synchronize(lock, {state_, sequence_});
+}
+
+Stream::Stream(const Executor& executor, StreamOptions options) {
+  detail::ExecutorState& owner = Inside::of(executor);
+  to_string(options.priority);  // rejects a value that is no enumerator
+  core::Lock lock;
+  owner.require_usable();
+  const StreamType type = options.type.chosen() ? StreamType(options.type) : owner.default_stream_type;
+  auto state = std::make_shared<detail::StreamState>(owner, options.priority, type, std::move(options.name));
+  state->queue = core::queue_for(lock, *state, type);
+  state_ = core::make_handle(lock, std::move(state));
+}
+
+Executor Stream::executor() const { return Inside::make<Executor>(&Inside::of(*this).executor); }
+
+Priority Stream::priority() const { return Inside::of(*this).priority; }
+
+const std::string& Stream::name() const { return Inside::of(*this).name; }
+
+StreamType Stream::type() const {
+  const detail::StreamState& state = Inside::of(*this);
+  const core::Lock lock;
+  return state.type;
+}
+
+void Stream::set_type(StreamType type) const {
+  detail::StreamState& state = Inside::of(*this);
+  core::Lock lock;
+  if (core::uses_default_queue(type) == core::uses_default_queue(state.type)) {
+    state.type = type;
+    return;
+  }
+  // The lock is held from reading the old queue's end until the wait is queued, so no submission can slip between.
+  const std::shared_ptr<detail::Queue> next = core::queue_for(lock, state, type);
+  const std::shared_ptr<detail::Queue> previous = std::exchange(state.queue, next);
+  state.type = type;
+  core::wait_for(lock, *next, core::loose_end_of(*previous));
+  core::release_queue(lock, *previous);
+}
+
+Event Stream::record() const {
+  const detail::StreamState& state = Inside::of(*this);
+  core::Lock lock;
+  core::Mark mark = record_for_wait(lock, state);
+  return Inside::make<Event>(std::move(mark.queue), mark.sequence);
+}
+
+void Stream::wait(const Event& event, Where /*where*/) const {
+  const detail::StreamState& state = Inside::of(*this);
+  core::require_not_in_kernel("submit work");
+  core::Lock lock;
+  state.executor.require_usable();
+  core::wait_for(lock, *state.queue, {event.state_, event.sequence_});
+}
+
+void Stream::wait(const Stream& other, Where /*where*/) const {
+  const detail::StreamState& state = Inside::of(*this);
+  const detail::StreamState& awaited = Inside::of(other);
+  core::require_not_in_kernel("submit work");
+  core::Lock lock;
+  state.executor.require_usable();
+  if (awaited.queue == state.queue) return;
+  const core::Mark mark = record_for_wait(lock, awaited);
+  core::wait_for(lock, *state.queue, mark);
+}
+
+void Stream::synchronize() const {
+  const detail::StreamState& state = Inside::of(*this);
+  core::Lock lock;
+  core::synchronize(lock, core::record(lock, *state.queue));
+}
+
+bool Stream::idle() const {
+  const detail::StreamState& state = Inside::of(*this);
+  core::Lock lock;
+  const core::Mark end = core::end_of(*state.queue);
+  if (!poll(lock, end)) return false;
+  return !end.queue->is_shared_with_others || core::is_native_queue_idle(lock, *end.queue);
+}
+
+Stream Stream::duplicate() const {
+  return Stream(executor(), {.priority = priority(), .type = type(), .name = name()});
+}
+
+std::vector<Stream> Stream::fork(int count) const { return fork(count, type()); }
+
+std::vector<Stream> Stream::fork(int count, StreamType type) const {
+  if (count < 0) throw InvalidArgument(fmt::format("fork: cannot make {} streams", count));
+  const Event start = record();
+  std::vector<Stream> children;
+  for (int child = 0; child < count; ++child) {
+    children.emplace_back(executor(), StreamOptions{.priority = priority(), .type = type, .name = name()}).wait(start);
+  }
+  return children;
+}
+
+void Stream::join(std::vector<Stream>& others, JoinMode mode) const {
+  Inside::of(*this);
+  for (const Stream& other : others) Inside::of(other);  // a bad list changes nothing
+  for (const Stream& other : others) wait(other);
+  if (mode == JoinMode::sync) {
+    const Event joined = record();
+    for (const Stream& other : others) other.wait(joined);
+  } else if (mode == JoinMode::destroy) {
+    others.clear();
+  }
+}
+
+std::string to_string(const Stream& stream) {
+  if (!stream) return "no stream";
+  const core::Lock lock;
+  return core::describe(Inside::of(stream));
+}
+
+std::ostream& operator<<(std::ostream& out, const Stream& stream) { return out << to_string(stream); }
+
+}  // namespace runnel

@@ -1,0 +1,90 @@
+#include "core/stream_state.hpp"
+
+#include <fmt/core.h>
+
+#include "backend_api/host.hpp"
+#include "core/blocking.hpp"
+#include "core/dependencies.hpp"
+#include "core/scheduler.hpp"
+#include "core/submit.hpp"
+#include "core/text.hpp"
+
+namespace runnel::core {
+namespace {
+
+template <class Make>
+std::unique_ptr<NativeSlot> make_slot(Lock& lock, ExecutorState& executor, const Make& make) {
+  if (executor.vendor == nullptr) return nullptr;
+  const Unlocked unlocked(lock);
+  executor.require_reachable();
+  return std::make_unique<NativeSlot>(executor, make(), false);
+}
+
+std::shared_ptr<Queue> default_queue(Lock& lock, ExecutorState& executor) {
+  if (!executor.default_queue) {
+    auto slot = make_slot(lock, executor, [&] { return executor.vendor->default_queue(); });
+    if (!executor.default_queue) {
+      executor.default_queue = make_queue(executor, Priority::medium, "default", std::move(slot));
+      executor.default_queue->is_shared_with_others = true;
+    }
+  }
+  return executor.default_queue;
+}
+
+/// Runs when a stream's last handle goes.
+struct LastHandle {
+  std::shared_ptr<detail::StreamState> state;
+
+  void operator()(detail::StreamState* /*same*/) noexcept {
+    const std::shared_ptr<detail::StreamState> last = std::move(state);
+    if (in_forked_child) return;
+    try {
+      Lock lock;
+      last->executor.streams.erase(last->listed);
+      release_queue(lock, *last->queue);
+    } catch (const std::exception& error) {
+      warn(error.what());
+    }
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Queue> queue_for(Lock& lock, const detail::StreamState& stream, StreamType type) {
+  ExecutorState& executor = stream.executor;
+  if (uses_default_queue(type)) return default_queue(lock, executor);
+  std::unique_ptr<NativeSlot> slot = executor.vendor != nullptr ? executor.reuse_slot(stream.priority) : nullptr;
+  if (!slot) slot = make_slot(lock, executor, [&] { return executor.vendor->make_queue(stream.priority); });
+  return make_queue(executor, stream.priority, stream.name, std::move(slot));
+}
+
+void release_queue(Lock& lock, Queue& queue) {
+  if (&queue == queue.executor.default_queue.get()) return;
+  if (queue.timeline && queue.is_shared_with_others && queue.executor.is_reachable()) {
+    const bool adopted = queue.slot->adopted();
+    const Mark end = record(lock, queue);
+    queue.is_shared_with_others = false;
+    // The owner may destroy an adopted queue as soon as this returns, so nothing may be left to issue.
+    if (adopted && backend::running_kernel == nullptr && !depends_on_caller(end)) {
+      block_until(lock, end, Stage::issued);
+      const Unlocked unlocked(lock);
+      queue.timeline->detach();
+    }
+  }
+  orphan(queue);
+}
+
+std::shared_ptr<detail::StreamState> make_handle(Lock& lock, std::shared_ptr<detail::StreamState> state) {
+  state->listed = state->executor.streams.insert(state->executor.streams.end(), state.get());
+  const Unlocked unlocked(lock);  // if this fails, LastHandle runs
+  detail::StreamState* address = state.get();
+  return {address, LastHandle{std::move(state)}};
+}
+
+std::string describe(const detail::StreamState& stream) {
+  const std::string name = stream.name.empty() ? describe(*stream.queue) : fmt::format("stream \"{}\"", stream.name);
+  return fmt::format("{} ({}, {}, {})", name, stream.executor.name(), to_string(stream.type),
+                     to_string(stream.priority));
+}
+
+}  // namespace runnel::core

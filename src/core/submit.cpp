@@ -1,0 +1,135 @@
+#include "core/submit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <runnel/detail/kernel_bodies.hpp>
+#include <runnel/error.hpp>
+
+#include "core/allocation.hpp"
+#include "core/blocking.hpp"
+#include "core/dependencies.hpp"
+#include "core/monitor.hpp"
+#include "core/running.hpp"
+#include "core/scheduler.hpp"
+#include "core/serve.hpp"
+#include "core/stream_state.hpp"
+#include "core/text.hpp"
+
+namespace runnel::core {
+namespace {
+
+/// Scratch space for one submission, guarded by the lock.
+struct Conflicts {
+  std::vector<Mark> marks;
+};
+
+bool is_task(const Entry& entry) { return entry.work && entry.work->kind() == WorkKind::task; }
+
+/// Sets new entries going. A device gets them from the caller, unless something is held ahead of them.
+void flush(Lock& lock, Queue& queue) {
+  const bool nothing_held = queue.state == Queue::State::empty;
+  advance(queue);
+  if (queue.timeline && nothing_held) {
+    const std::shared_ptr<Queue> alive = queue.shared_from_this();
+    const Sequence last = queue.submitted;
+    while (queue.state == Queue::State::ready && queue.head->sequence <= last && !is_task(*queue.head)) {
+      run_tasks(lock, queue, last);
+    }
+    dispatch_now();
+  } else if (nothing_held) {
+    dispatch_soon();
+  }
+}
+
+void check_reach(const ExecutorState& executor, const Work& work, std::span<const detail::Use> uses) {
+  for (const detail::Use& use : uses) {
+    const detail::Allocation& memory = *use.allocation;
+    if (&memory.executor == &executor || executor.can_access(memory.executor, memory.space)) continue;
+    throw InvalidArgument(fmt::format("kernel {} on {} cannot reach {} memory of {}; copy it first",
+                                      describe(work.label()), executor.name(), to_string(memory.space),
+                                      memory.executor.name()));
+  }
+}
+
+}  // namespace
+
+Sequence enqueue(Lock& lock, Queue& queue, Work&& work, std::span<const detail::Use> uses) {
+  if (!uses.empty()) {
+    std::vector<Mark>& conflicts = immortal<Conflicts>().marks;
+    conflicts.clear();
+    for (const detail::Use& use : uses)
+      use.allocation->accesses->find_conflicts(range_of(use), use.writes, queue, conflicts);
+    keep_latest_of_each_queue(conflicts);
+    for (const Mark& mark : conflicts) push_wait(queue, mark);
+    conflicts.clear();
+  }
+  if (queue.timeline && work.kind() == WorkKind::task) {  // the device must first run what it holds
+    push_record(queue);
+    push_wait(queue, end_of(queue));
+  }
+  push_work(queue, std::move(work));
+  const Sequence sequence = queue.submitted;
+  for (const detail::Use& use : uses) use.allocation->accesses->add(range_of(use), use.writes, queue);
+  flush(lock, queue);
+  return sequence;
+}
+
+Mark record(Lock& lock, Queue& queue) {
+  if (!queue.timeline || queue.orphaned) return end_of(queue);
+  push_record(queue);
+  Mark mark = end_of(queue);
+  flush(lock, queue);
+  return mark;
+}
+
+Mark loose_end_of(Queue& queue) {
+  if (queue.timeline && queue.is_shared_with_others && !queue.orphaned) {
+    push_marker(queue);
+    advance(queue);
+  }
+  return end_of(queue);
+}
+
+void wait_for(Lock& lock, Queue& queue, const Mark& mark) {
+  if (mark.queue.get() == &queue || is_settled(mark)) return;
+  push_wait(queue, mark);
+  flush(lock, queue);
+}
+
+}  // namespace runnel::core
+
+namespace runnel::detail {
+
+void submit(const Stream& stream, Work&& work, std::span<const Use> uses) {
+  const StreamState& state = Inside::of(stream);
+  core::require_not_in_kernel("submit work");
+  core::Lock lock;
+  state.executor.require_usable();
+  while (core::Running::innermost == nullptr && core::is_full(*state.queue)) core::wait_for_room(lock, *state.queue);
+
+  if (!core::has_barrier(state.type)) {
+    core::enqueue(lock, *state.queue, std::move(work), uses);
+    return;
+  }
+  const std::shared_ptr<Queue> queue = state.queue;
+  core::require_independent_of_caller(core::end_of(*queue));
+  core::synchronize(lock, {queue, core::enqueue(lock, *queue, std::move(work), uses)});
+}
+
+void submit_kernel(const Stream& stream, Work&& work, std::span<const Use> uses, Backend compiled_for) {
+  const ExecutorState& executor = Inside::of(stream).executor;
+  if (executor.vendor != nullptr && executor.backend != compiled_for) {
+    const char* compiler = executor.backend == Backend::cuda  ? "nvcc"
+                           : executor.backend == Backend::hip ? "hipcc"
+                                                              : "icpx -fsycl";
+    throw Unsupported(
+        fmt::format("kernel {} was not compiled for {}; compile this file with {}, or list it in "
+                    "runnel_add_kernels()",
+                    core::describe(work.label()), to_string(executor.backend), compiler));
+  }
+  core::check_reach(executor, work, uses);
+  submit(stream, std::move(work), uses);
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,20 @@
+#include "core/thread.hpp"
+
+#include <pthread.h>
+
+#include <thread>
+#include <utility>
+
+#include "backend_api/host.hpp"
+
+namespace runnel::core {
+
+void start_thread(const char* name, std::function<void()> body) {
+  std::thread([name, run = std::move(body)] {
+    pthread_setname_np(pthread_self(), name);
+    backend::unpin_this_thread();
+    run();
+  }).detach();
+}
+
+}  // namespace runnel::core

@@ -1,0 +1,11 @@
+// The runtime's own threads.
+#pragma once
+
+#include <functional>
+
+namespace runnel::core {
+
+/// Starts a detached thread that may use all of the process's CPUs. Throws std::system_error.
+void start_thread(const char* name, std::function<void()> body);
+
+}  // namespace runnel::core

@@ -1,0 +1,65 @@
+#include "core/timeline.hpp"
+
+#include <algorithm>
+
+namespace runnel::core {
+
+void Timeline::record(Sequence sequence) {
+  const std::lock_guard guard(mutex_);
+  points_.push_back({sequence, native_->record(false)});
+  constexpr std::size_t check_every = 32;  // so that events nobody asks about are still given back
+  if (points_.size() % check_every == 0) drop_done();
+}
+
+const Timeline::Point* Timeline::cover(Sequence sequence) {
+  if (completed() >= sequence) return nullptr;
+  const auto found = std::ranges::lower_bound(points_, sequence, {}, &Point::sequence);
+  if (found != points_.end()) return &*found;
+  if (native_ == nullptr) {  // the last record failed, and that has been reported
+    completed_.store(sequence);
+    return nullptr;
+  }
+  const Sequence covered = issued_.load();
+  return &points_.emplace_back(Point{covered, native_->record(false)});
+}
+
+void Timeline::drop_done() {
+  while (!points_.empty() && points_.front().event->done()) {
+    completed_.store(std::max(completed(), points_.front().sequence));
+    points_.pop_front();
+  }
+}
+
+std::shared_ptr<backend::NativeEvent> Timeline::event_for(Sequence sequence) {
+  const std::lock_guard guard(mutex_);
+  const Point* point = cover(sequence);
+  return point != nullptr ? point->event : nullptr;
+}
+
+void Timeline::poll(Sequence sequence) {
+  const std::lock_guard guard(mutex_);
+  if (cover(sequence) != nullptr) drop_done();
+}
+
+void Timeline::synchronize(Sequence sequence) {
+  std::unique_lock guard(mutex_);
+  const Point* found = cover(sequence);
+  if (found == nullptr) return;
+  const Point point = *found;
+  guard.unlock();
+  point.event->synchronize();
+  declare_complete(point.sequence);
+}
+
+void Timeline::declare_complete(Sequence sequence) {
+  const std::lock_guard guard(mutex_);
+  completed_.store(std::max(completed(), sequence));
+  while (!points_.empty() && points_.front().sequence <= sequence) points_.pop_front();
+}
+
+void Timeline::detach() {
+  const std::lock_guard guard(mutex_);
+  native_ = nullptr;
+}
+
+}  // namespace runnel::core

@@ -1,0 +1,64 @@
+#include "io/line_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <runnel/io/matrix_market.hpp>
+#include <system_error>
+#include <utility>
+
+namespace runnel::io {
+namespace {
+
+constexpr std::size_t longest_line = std::size_t{1} << 20U;
+
+}  // namespace
+
+LineReader::LineReader(std::string path) : path_(std::move(path)), file_(gzopen(path_.c_str(), "rbe"), gzclose) {
+  if (!file_) throw FileError(fmt::format("{}: cannot open: {}", path_, std::generic_category().message(errno)));
+  gzbuffer(file_.get(), 1U << 17U);
+  buffer_.resize(longest_line);
+}
+
+bool LineReader::refill() {
+  const std::size_t kept = unread_.size();
+  if (kept == buffer_.size()) fail_at(line_number_ + 1, "the line is longer than 1 MiB");
+  std::ranges::move(unread_, buffer_.begin());
+  const int count = gzread(file_.get(), buffer_.data() + kept, static_cast<unsigned>(buffer_.size() - kept));
+  unread_ = {buffer_.data(), kept + static_cast<std::size_t>(std::max(count, 0))};
+  if (count > 0) return true;
+
+  int error = Z_OK;
+  gzerror(file_.get(), &error);
+  if (error == Z_OK) return false;
+  if (error == Z_ERRNO)
+    throw FileError(fmt::format("{}: cannot read: {}", path_, std::generic_category().message(errno)));
+  fail_at(line_number_ + 1, error == Z_BUF_ERROR ? "the gzip data is truncated" : "the gzip data is damaged");
+}
+
+std::optional<std::string_view> LineReader::next() {
+  if (std::exchange(after_carriage_return_, false) && (!unread_.empty() || refill()) && unread_.front() == '\n') {
+    unread_.remove_prefix(1);
+  }
+  for (std::size_t length = 0;;) {
+    while (length < unread_.size() && unread_[length] != '\n' && unread_[length] != '\r') ++length;
+    const bool ended = length < unread_.size();
+    if (!ended && refill()) continue;
+    if (unread_.empty()) return std::nullopt;
+
+    const std::string_view line = unread_.substr(0, length);
+    after_carriage_return_ = ended && unread_[length] == '\r';
+    unread_.remove_prefix(ended ? length + 1 : length);
+    ++line_number_;
+    return line;
+  }
+}
+
+void LineReader::fail(std::string_view problem) const { fail_at(line_number_, problem); }
+
+void LineReader::fail_at(Index line, std::string_view problem) const {
+  throw FileError(fmt::format("{}:{}: {}", path_, std::max<Index>(line, 1), problem));
+}
+
+}  // namespace runnel::io

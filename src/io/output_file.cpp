@@ -1,0 +1,69 @@
+#include "io/output_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <random>
+#include <runnel/io/matrix_market.hpp>
+#include <system_error>
+#include <utility>
+
+namespace runnel::io {
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  struct stat existing{};
+  const bool exists = stat(path_.c_str(), &existing) == 0;
+  if (exists && !S_ISREG(existing.st_mode)) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  } else if (!exists || access(path_.c_str(), W_OK) == 0) {
+    open_temporary();
+  }
+  if (descriptor_ < 0) fail_to_create(errno);
+  if (exists && !temporary_.empty()) fchmod(descriptor_, existing.st_mode & 0777U);
+
+  // zlib closes its descriptor, and ours is still needed to flush the file to disk.
+  stream_ = gzdopen(fcntl(descriptor_, F_DUPFD_CLOEXEC, 0), path_.ends_with(".gz") ? "wb" : "wbT");
+  if (stream_ == nullptr) fail_to_create(errno);
+}
+
+void OutputFile::open_temporary() {
+  std::error_code error;
+  const std::filesystem::path target = std::filesystem::weakly_canonical(path_, error);
+  if (error || !target.has_filename()) fail_to_create(error ? error.value() : ENOENT);
+  target_ = target;
+  const std::string name = target.parent_path() / fmt::format(".runnel-{:08x}.part", std::random_device{}());
+  descriptor_ = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor_ >= 0) temporary_ = name;
+}
+
+void OutputFile::write(std::string_view text) {
+  if (gzfwrite(text.data(), 1, text.size(), stream_) != text.size()) fail_to_write();
+}
+
+void OutputFile::commit() {
+  if (gzclose(std::exchange(stream_, nullptr)) != Z_OK) fail_to_write();
+  if (temporary_.empty()) return;
+  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) fail_to_write();
+  temporary_.clear();
+}
+
+void OutputFile::discard() noexcept {
+  if (stream_ != nullptr) gzclose(stream_);
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void OutputFile::fail_to_create(int error) {
+  discard();
+  throw FileError(fmt::format("{}: cannot create: {}", path_, std::generic_category().message(error)));
+}
+
+void OutputFile::fail_to_write() const {
+  throw Error(fmt::format("{}: cannot write: {}", path_, std::generic_category().message(errno)));
+}
+
+}  // namespace runnel::io

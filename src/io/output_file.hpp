@@ -1,0 +1,36 @@
+// OutputFile: a file that appears whole or not at all.
+#pragma once
+
+#include <zlib.h>
+
+#include <string>
+#include <string_view>
+
+namespace runnel::io {
+
+/// Writes beside the target, and renames at `commit`. A link is followed, and a device or a pipe is written directly. A
+/// name that ends in ".gz" is compressed.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile() { discard(); }
+
+  void write(std::string_view text);
+  void commit();
+
+ private:
+  void open_temporary();
+  void discard() noexcept;
+  [[noreturn]] void fail_to_create(int error);
+  [[noreturn]] void fail_to_write() const;
+
+  std::string path_;
+  std::string target_;
+  std::string temporary_;  // empty when writing directly
+  int descriptor_ = -1;
+  gzFile stream_ = nullptr;
+};
+
+}  // namespace runnel::io

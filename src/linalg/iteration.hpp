@@ -1,0 +1,77 @@
+// What the solvers' driver and their methods share.
+#pragma once
+
+#include <runnel/linalg/linear_operator.hpp>
+
+#include "linalg/number.hpp"
+
+namespace runnel::linalg {
+
+enum class Stop { running, reached_target, reached_limit, breakdown, not_finite };
+
+/// The progress of one cycle: the iterations from one recomputed residual to the next. It lives on the device. Once it
+/// has stopped, the iterations that are still queued change nothing.
+template <class R>
+struct Control {
+  static constexpr int history_length = 64;
+
+  Index iterations = 0;
+  Index limit = 0;
+  Stop stop = Stop::running;
+  // A cycle works on its residual times a power of two, chosen so that no square overflows or underflows.
+  R unscale = 1;
+  R initial_norm = 0;
+  R target = 0;
+  R history[history_length] = {};
+
+  RUNNEL_FN bool running() const { return stop == Stop::running; }
+
+  /// Counts an iteration that left a residual of that norm.
+  RUNNEL_FN void count(R norm) {
+    history[iterations++ % history_length] = norm;
+    if (norm <= target) {
+      stop = Stop::reached_target;
+    } else if (iterations >= limit) {
+      stop = Stop::reached_limit;
+    }
+  }
+
+  /// Stops, unless dividing by `divisor` is safe.
+  template <class N>
+  RUNNEL_FN bool require_divisor(N divisor) {
+    if (!is_finite(divisor)) stop = Stop::not_finite;
+    if (is_zero(divisor)) stop = Stop::breakdown;
+    return running();
+  }
+
+  RUNNEL_FN bool require_finite(R value) {
+    if (!is_finite(value)) stop = Stop::not_finite;
+    return running();
+  }
+};
+
+template <Scalar T>
+struct Problem {
+  Stream stream;
+  const LinearOperator<T>& a;
+  const LinearOperator<T>* preconditioner;  // or null
+  Buffer<T> x;
+  Buffer<T> r;  // at the start of a cycle, the scaled residual; then the method's to use
+  Buffer<Control<Real<T>>> control;
+  Index longest_cycle;
+
+  Buffer<T> make_vector() const { return Buffer<T>(stream, x.size()); }
+};
+
+/// One Krylov method. Its functions only queue work.
+class Iteration {
+ public:
+  virtual ~Iteration() = default;
+  virtual void begin_cycle() = 0;
+  virtual void iterate() = 0;
+
+  /// Brings x up to date, given the number of iterations that counted.
+  virtual void end_cycle(Index /*iterations*/, double /*unscale*/) {}
+};
+
+}  // namespace runnel::linalg

@@ -1,0 +1,111 @@
+// Launches the linear algebra's element-wise kernels.
+//
+// Such a kernel is a struct, filled by runnel::bundle. Its `prepare()` reads scalars once and says whether there is
+// anything to do. Its `operator()(i)` does one element, and may return a struct of Real numbers to be summed.
+#pragma once
+
+#include <cstring>
+#include <runnel/parallel_for.hpp>
+#include <runnel/reduce.hpp>
+#include <utility>
+
+#include "linalg/host/instruction_set.hpp"
+#include "linalg/number.hpp"
+
+namespace runnel::linalg {
+inline namespace RUNNEL_COMPILER {
+
+/// A struct of Real numbers, as an array.
+template <class R, class Sum>
+struct Parts {
+  static constexpr int count = sizeof(Sum) / sizeof(R);
+  R part[count];
+
+  RUNNEL_FN static Parts of(const Sum& sum) { return __builtin_bit_cast(Parts, sum); }
+  RUNNEL_FN Sum sum() const { return __builtin_bit_cast(Sum, *this); }
+};
+
+template <class R>
+struct AddParts {
+  template <class Sum>
+  RUNNEL_FN Sum operator()(const Sum& a, const Sum& b) const {
+    auto total = Parts<R, Sum>::of(a);
+    const auto other = Parts<R, Sum>::of(b);
+    for (int k = 0; k < total.count; ++k) total.part[k] += other.part[k];
+    return total.sum();
+  }
+};
+
+struct Sweep {
+  template <class Kernel>
+  void operator()(Index begin, Index end, const Kernel& given) const {
+    call_vectorised([&given, begin, end](auto /*vector_bytes*/) {
+      Kernel kernel = given;
+      if (!kernel.prepare()) return;
+#pragma omp simd
+      for (Index i = begin; i < end; ++i) kernel(i);
+    });
+  }
+};
+
+/// Sums in a fixed number of lanes, so the bits do not depend on the width of a vector.
+template <class R, class Sum>
+struct SweepAndSum {
+  using Terms = Parts<R, Sum>;
+  static constexpr int lane_count = 64 / sizeof(R);
+
+  template <class Kernel>
+  Sum operator()(Index begin, Index end, const Kernel& given) const {
+    return call_vectorised([&given, begin, end](auto /*vector_bytes*/) {
+      Kernel kernel = given;
+      if (!kernel.prepare()) return Sum{};
+      R lanes[Terms::count][lane_count] = {};
+      const auto add = [&](Index first, int lane) {
+        const Terms terms = Terms::of(kernel(first + lane));
+        [&]<int... K>(std::integer_sequence<int, K...>) {
+          ((lanes[K][lane] += terms.part[K]), ...);
+        }(std::make_integer_sequence<int, Terms::count>{});
+      };
+      Index first = begin;
+      for (; end - first >= lane_count; first += lane_count) {
+#pragma omp simd
+        for (int lane = 0; lane < lane_count; ++lane) add(first, lane);
+      }
+      Terms total{};
+      for (int k = 0; k < Terms::count; ++k) {
+        for (const R lane : lanes[k]) total.part[k] += lane;
+      }
+      Sum sum = total.sum();
+      for (; first < end; ++first) sum = AddParts<R>{}(sum, kernel(first));
+      return sum;
+    });
+  }
+};
+
+struct RunOnce {
+  template <class Step>
+  RUNNEL_FN void operator()(Index /*i*/, const Step& step) const {
+    step();
+  }
+};
+
+template <class Kernel, class... Fields>
+void sweep(const Stream& stream, Label label, Index count, Fields... fields) {
+  parallel_for(stream, std::move(label), count, by_range(Sweep{}), bundle<Kernel>(std::move(fields)...));
+}
+
+template <class Kernel, class Sum, class... Fields>
+void sweep_and_sum(const Stream& stream, Label label, Index count, const Buffer<Sum>& result, Fields... fields) {
+  using R = typename Kernel::R;
+  parallel_reduce(stream, std::move(label), count, result, Sum{}, AddParts<R>{}, by_range(SweepAndSum<R, Sum>{}),
+                  bundle<Kernel>(std::move(fields)...));
+}
+
+/// Runs a struct's `operator()()` once on the device, for the scalar part of an iteration.
+template <class Step, class... Fields>
+void run_once(const Stream& stream, Label label, Fields... fields) {
+  parallel_for(stream, std::move(label), 1, RunOnce{}, bundle<Step>(std::move(fields)...));
+}
+
+}  // namespace RUNNEL_COMPILER
+}  // namespace runnel::linalg

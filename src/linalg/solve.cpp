@@ -1,0 +1,252 @@
+// The driver of all methods. It recomputes the residual, lets the method run a cycle from there, and judges the
+// outcome.
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <runnel/copy.hpp>
+#include <runnel/linalg/solve.hpp>
+
+#include "linalg/checks.hpp"
+#include "linalg/instantiate.hpp"
+#include "linalg/operations.hpp"
+
+namespace runnel::linalg {
+namespace {
+
+constexpr int most_fruitless_cycles = 3;
+constexpr int longest_batch = Control<float>::history_length;
+
+/// How many iterations to queue before the next host wait. A wait stalls the device, and whatever was queued past
+/// convergence is wasted; a batch of about a millisecond, and of a small part of the solve so far, bounds both.
+class Pacer {
+ public:
+  explicit Pacer(int fixed) noexcept : fixed_(fixed) {}
+
+  Index begin_batch(Index iterations_so_far) noexcept {
+    start_ = std::chrono::steady_clock::now();
+    if (fixed_ != 0) return fixed_;
+    return std::clamp<Index>(std::min(per_millisecond_, 4 + iterations_so_far / 4), 1, longest_batch);
+  }
+
+  void end_batch(Index iterations) noexcept {
+    const auto time = std::chrono::steady_clock::now() - start_ + std::chrono::nanoseconds(1);
+    per_millisecond_ = 1 + std::chrono::milliseconds(iterations) / time;
+  }
+
+ private:
+  int fixed_;
+  Index per_millisecond_ = 1;
+  std::chrono::steady_clock::time_point start_;
+};
+
+template <Scalar T>
+class Solver {
+ public:
+  Solver(const Stream& stream, const LinearOperator<T>& a, const LinearOperator<T>* preconditioner,
+         const Buffer<const T>& b, const Buffer<T>& x, const SolveOptions& options)
+      : options_(options),
+        stream_(stream),
+        b_(b),
+        problem_{stream, a, preconditioner, x, Buffer<T>(stream, x.size()), {stream, 1}, longest_cycle(x.size())},
+        best_x_(stream, x.size()),
+        norms_(stream, 2),
+        mirror_(stream, 1, Space::pinned),
+        pacer_(options.check_interval) {}
+
+  SolveResult run() {
+    norm2(stream_, b_, norms_);
+    b_norm_ = to_host(stream_, norms_.slice(0, 1)).front();
+    if (b_norm_ == 0) {
+      fill(stream_, problem_.x, T{});
+      return finish(Status::converged, 0);
+    }
+    double norm = recompute_residual();
+    if (!std::isfinite(norm)) {
+      if (!x_is_finite_) fill(stream_, problem_.x, T{});
+      return finish(Status::not_finite, x_is_finite_ ? norm : b_norm_);
+    }
+    result_.history.push_back(norm / b_norm_);
+    return improve(norm);
+  }
+
+ private:
+  using R = Real<T>;
+
+  Index longest_cycle(Index size) const {
+    if (options_.method != Method::gmres) return options_.max_iterations;
+    return std::min({Index{options_.restart}, size, options_.max_iterations});
+  }
+
+  double goal() const { return std::max(options_.rtol * b_norm_, options_.atol); }
+
+  SolveResult improve(double norm) {
+    double best_norm = std::numeric_limits<double>::infinity();
+    Stop stop = Stop::running;
+    for (int fruitless = 0; norm > goal() || std::isnan(norm);) {
+      const bool is_better = norm < best_norm * (1 - 64 * double{epsilon<R>});
+      if (is_better) {
+        copy(stream_, problem_.x, best_x_);
+        best_norm = norm;
+      }
+      fruitless = is_better ? 0 : fruitless + 1;
+
+      std::optional<Status> failure;
+      if (!std::isfinite(norm) || stop == Stop::not_finite) {
+        failure = Status::not_finite;
+      } else if (result_.iterations >= options_.max_iterations) {
+        return finish(Status::max_iterations, norm);
+      } else if (fruitless >= most_fruitless_cycles) {
+        failure = stop == Stop::breakdown ? Status::breakdown : Status::stagnation;
+      }
+      if (failure) {
+        copy(stream_, best_x_, problem_.x);
+        return finish(*failure, best_norm);
+      }
+      stop = run_cycle(norm);
+      norm = recompute_residual();
+    }
+    return finish(Status::converged, norm);
+  }
+
+  /// Sets r = b - A x and returns its norm; NaN if x is not finite, which a sparse A need not show.
+  double recompute_residual() {
+    problem_.a.apply(stream_, problem_.x, problem_.r);
+    aypx(stream_, -1, b_, problem_.r);
+    norm2(stream_, problem_.r, norms_);
+    norm2(stream_, problem_.x, norms_.slice(1, 1));
+    const std::vector<R> norms = to_host(stream_, norms_);
+    x_is_finite_ = std::isfinite(norms[1]);
+    return x_is_finite_ && std::isfinite(b_norm_) ? norms[0] : std::numeric_limits<double>::quiet_NaN();
+  }
+
+  Stop run_cycle(double norm) {
+    const int exponent =
+        std::clamp(std::ilogb(norm), std::numeric_limits<R>::min_exponent, std::numeric_limits<R>::max_exponent - 3);
+    const double unscale = std::ldexp(1.0, exponent);
+    Control<R>& control = *mirror_.data();
+    control = {.limit = std::min(problem_.longest_cycle, options_.max_iterations - result_.iterations),
+               .unscale = static_cast<R>(unscale),
+               .initial_norm = static_cast<R>(norm / unscale),
+               // Below the rounding error of this residual, the method's estimate means nothing.
+               .target = static_cast<R>(std::max(goal(), norm * double{epsilon<R>}) / unscale)};
+    copy(stream_, mirror_, problem_.control);
+    scale(stream_, 1 / unscale, problem_.r);
+    method().begin_cycle();
+
+    while (control.running()) {
+      const Index before = control.iterations;
+      const Index batch = std::min(pacer_.begin_batch(result_.iterations), control.limit - before);
+      for (Index k = 0; k < batch; ++k) method().iterate();
+      copy(stream_, problem_.control, mirror_);
+      stream_.synchronize();
+      pacer_.end_batch(batch);
+
+      for (Index k = before; k < control.iterations; ++k) {
+        result_.history.push_back(double{control.history[k % longest_batch]} * unscale / b_norm_);
+      }
+      result_.iterations += control.iterations - before;
+      if (options_.progress) options_.progress(result_.iterations, result_.history.back());
+    }
+    method().end_cycle(control.iterations, unscale);
+    return control.stop;
+  }
+
+  Iteration& method() {
+    if (!method_) {
+      const Operations<T>& table = operations<T>();
+      const std::array makers{&table.cg, &table.bicgstab, &table.gmres};
+      method_ = (*makers.at(static_cast<std::size_t>(options_.method)))(stream_, problem_);
+    }
+    return *method_;
+  }
+
+  SolveResult finish(Status status, double norm) {
+    stream_.synchronize();
+    result_.status = status;
+    result_.relative_residual = b_norm_ == 0 ? 0 : norm / b_norm_;
+    if (result_.history.empty()) result_.history.push_back(result_.relative_residual);
+    return std::move(result_);
+  }
+
+  const SolveOptions& options_;
+  const Stream& stream_;
+  const Buffer<const T>& b_;
+  Problem<T> problem_;
+  Buffer<T> best_x_;
+  Buffer<R> norms_;
+  Buffer<Control<R>> mirror_;  // the host's copy of the control
+  std::unique_ptr<Iteration> method_;
+  Pacer pacer_;
+  double b_norm_ = 0;
+  bool x_is_finite_ = true;
+  SolveResult result_;
+};
+
+void check(const SolveOptions& options) {
+  const auto require = [](bool holds, const char* rule) {
+    if (!holds) throw InvalidArgument(fmt::format("solve: {}", rule));
+  };
+  to_string(options.method);
+  require(options.rtol >= 0 && std::isfinite(options.rtol), "rtol must be a finite number of at least 0");
+  require(options.atol >= 0 && std::isfinite(options.atol), "atol must be a finite number of at least 0");
+  require(options.max_iterations >= 0, "max_iterations must be at least 0");
+  require(options.restart >= 1, "restart must be at least 1");
+  require(options.check_interval >= 0 && options.check_interval <= longest_batch,
+          "check_interval must be from 0 to 64");
+}
+
+template <Scalar T>
+SolveResult check_and_solve(const Stream& stream, const LinearOperator<T>& a, const LinearOperator<T>* preconditioner,
+                            const Buffer<const T>& b, const Buffer<T>& x, const SolveOptions& options) {
+  check(options);
+  const Index n = a.rows();
+  if (a.columns() != n) throw InvalidArgument(fmt::format("solve: the matrix is {} by {}, not square", n, a.columns()));
+  if (preconditioner != nullptr && (preconditioner->rows() != n || preconditioner->columns() != n)) {
+    throw InvalidArgument(fmt::format("solve: the preconditioner is {} by {}, and the matrix {} by {}",
+                                      preconditioner->rows(), preconditioner->columns(), n, n));
+  }
+  require_size("solve", "b", b.size(), n);
+  require_size("solve", "x", x.size(), n);
+  require_apart("solve", b, x);
+  return Solver<T>(stream, a, preconditioner, b, x, options).run();
+}
+
+template <class Enum, std::size_t Count>
+std::string_view name_of(Enum value, const std::array<std::string_view, Count>& names) {
+  const auto index = static_cast<std::size_t>(value);
+  if (index >= Count) throw InvalidArgument(fmt::format("{} is not an enumerator", static_cast<int>(value)));
+  return names[index];
+}
+
+}  // namespace
+
+std::string_view to_string(Method method) { return name_of<Method, 3>(method, {"cg", "bicgstab", "gmres"}); }
+
+std::string_view to_string(Status status) {
+  return name_of<Status, 5>(status, {"converged", "max_iterations", "breakdown", "stagnation", "not_finite"});
+}
+
+template <Scalar T>
+SolveResult solve(const Stream& stream, const LinearOperator<T>& a, const Input<T>& b, const Buffer<T>& x,
+                  const SolveOptions& options) {
+  return check_and_solve<T>(stream, a, nullptr, b, x, options);
+}
+
+template <Scalar T>
+SolveResult solve(const Stream& stream, const LinearOperator<T>& a, const LinearOperator<T>& preconditioner,
+                  const Input<T>& b, const Buffer<T>& x, const SolveOptions& options) {
+  return check_and_solve<T>(stream, a, &preconditioner, b, x, options);
+}
+
+#define RUNNEL_INSTANTIATE(T)                                                                                       \
+  template SolveResult solve<T>(const Stream&, const LinearOperator<T>&, const Input<T>&, const Buffer<T>&,         \
+                                const SolveOptions&);                                                               \
+  template SolveResult solve<T>(const Stream&, const LinearOperator<T>&, const LinearOperator<T>&, const Input<T>&, \
+                                const Buffer<T>&, const SolveOptions&)
+RUNNEL_FOR_EACH_SCALAR(RUNNEL_INSTANTIATE);
+#undef RUNNEL_INSTANTIATE
+
+}  // namespace runnel::linalg

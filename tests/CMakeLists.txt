@@ -1,0 +1,50 @@
+find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+include(GoogleTest)
+
+get_filename_component(default_data "${runnel_SOURCE_DIR}/../shared/data" ABSOLUTE)
+set(RUNNEL_TEST_DATA "${default_data}" CACHE PATH "The folder of the public test matrices; their tests skip without it")
+option(RUNNEL_SANITIZED "Leave out the tests that a sanitizer would slow too much, or that build other programs" OFF)
+
+# The whole solves of the public matrices take minutes without optimisation.
+set(filter "*")
+if(RUNNEL_SANITIZED)
+  set(filter "-*PublicData.Plain*:*PublicData.JacobiCg*:*PublicData.JacobiGmres*")
+endif()
+
+function(runnel_add_tests target)
+  add_executable(${target} ${ARGN})
+  runnel_configure_target(${target})
+  runnel_build_as_unit(${target})
+  target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_compile_definitions(${target} PRIVATE RUNNEL_TEST_DATA="${RUNNEL_TEST_DATA}")
+  target_compile_options(${target} PRIVATE -O0)
+  target_link_libraries(${target} PRIVATE runnel::runnel GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER "${filter}"
+    PROPERTIES TIMEOUT 120)
+endfunction()
+
+runnel_add_tests(test-linalg
+  cli/command_test.cpp
+  io/reader_test.cpp
+  io/writer_test.cpp
+  linalg/csr_test.cpp
+  linalg/public_data_test.cpp
+  linalg/solve_test.cpp
+  linalg/vector_test.cpp)
+target_link_libraries(test-linalg PRIVATE runnel::linalg nlohmann_json::nlohmann_json ZLIB::ZLIB)
+target_compile_definitions(test-linalg PRIVATE RUNNEL_COMMAND="$<TARGET_FILE:runnel-command>")
+add_dependencies(test-linalg runnel-command)
+
+function(runnel_add_script_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 120)
+endfunction()
+
+runnel_add_script_test(BaselineInstructionSet "${CMAKE_COMMAND}" -E env RUNNEL_ISA=baseline RUNNEL_TEST_EXECUTORS=omp
+  $<TARGET_FILE:test-linalg> "--gtest_filter=*Vectors*:*Sparse*:*Solvers*")
+if(NOT RUNNEL_SANITIZED)
+  runnel_add_script_test(Package "${CMAKE_CURRENT_SOURCE_DIR}/package/consume.sh" "${runnel_BINARY_DIR}" "${CMAKE_CXX_COMPILER}")
+  runnel_add_script_test(LayeringCheckBites "${CMAKE_CURRENT_SOURCE_DIR}/package/layers.sh")
+endif()

@@ -1,0 +1,182 @@
+// The command, run as a user would.
+#include <sys/wait.h>
+
+#include <nlohmann/json.hpp>
+#include <runnel/io/matrix_market.hpp>
+
+#include "support/executors.hpp"
+#include "support/files.hpp"
+
+namespace runnel::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+struct Outcome {
+  int status;
+  std::string out;
+  std::string errors;
+
+  nlohmann::json json() const { return nlohmann::json::parse(out); }
+};
+
+class Command : public testing::Test {
+ public:
+  Outcome shell(const std::string& line) const {
+    const std::string whole = "cd " + scratch.path("") + " && { " + line + "; } >.out 2>.errors </dev/null";
+    const int status = std::system(whole.c_str());
+    return {WEXITSTATUS(status), contents_of(scratch.path(".out")), contents_of(scratch.path(".errors"))};
+  }
+  Outcome run(const std::string& arguments) const { return shell(command + arguments); }
+
+  void write(const std::string& name, const std::string& rest) const {
+    scratch.write("%%MatrixMarket matrix " + rest, name);
+  }
+
+  Scratch scratch;
+  const std::string command = "'" RUNNEL_COMMAND "' ";
+};
+
+TEST_F(Command, HasHelpAndAVersion) {
+  EXPECT_EQ(run("--version").out, std::string("runnel ") + version() + "\n");
+  EXPECT_THAT(run("--help").out, HasSubstr("inspect"));
+  const Outcome help = run("solve --help");
+  EXPECT_EQ(help.status, 0);
+  EXPECT_THAT(help.out, HasSubstr("--max-iterations"));
+}
+
+TEST_F(Command, BadUsageIsStatus2) {
+  for (const char* arguments :
+       {"", "frobnicate", "solve", "inspect", "solve a.mtx --poisson 3", "solve --poisson 0", "solve --poisson 100000",
+        "solve --poisson 3x", "solve --poisson 3 --rtol nan", "solve --poisson 3 --rtol -1",
+        "solve --poisson 3 --restart 0", "solve --poisson 3 --method lu", "solve --poisson 3 --executor tpu",
+        "solve absent.mtx", "solve --poisson 3 --out no/x"}) {
+    const Outcome outcome = run(arguments);
+    EXPECT_EQ(outcome.status, 2) << arguments;
+    EXPECT_EQ(outcome.out, "") << arguments;
+    EXPECT_NE(outcome.errors, "") << arguments;
+  }
+}
+
+TEST_F(Command, AMissingDeviceOrAFullDiskIsStatus3) {
+  const Outcome outcome = run("solve --poisson 3 --executor omp:7");
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_THAT(outcome.errors, HasSubstr("omp has no device 7"));
+  EXPECT_EQ(run("solve --poisson 3 --json >/dev/full").status, 3);
+}
+
+TEST_F(Command, InfoListsEveryBackend) {
+  const auto info = run("info --json").json();
+  ASSERT_EQ(info["backends"].size(), 6U);
+  for (const auto& backend : info["backends"]) {
+    EXPECT_EQ(backend["available"], !backend["devices"].empty());
+    EXPECT_EQ(backend["available"], backend["reason"].get<std::string>().empty());
+  }
+  EXPECT_EQ(info["backends"][1]["name"], "omp");
+  EXPECT_THAT(shell("RUNNEL_EXECUTOR=reference " + command + "info").out,
+              HasSubstr("reference:0: RUNNEL_EXECUTOR names it"));
+}
+
+TEST_F(Command, SolveReportsTheKeysThatScriptsUse) {
+  for (const std::string& executor : executor_names()) {
+    const Outcome outcome = run("solve --poisson 010 --json --executor " + executor);
+    const auto report = outcome.json();
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_EQ(report["converged"], true);
+    EXPECT_EQ(report["status"], "converged");
+    EXPECT_EQ(report["executor"], executor);
+    EXPECT_EQ(report["rows"], 1000);
+    EXPECT_EQ(report["entries"], 6400);
+    EXPECT_EQ(report["ranks"], 1);
+    EXPECT_EQ(report["rows_per_rank"], nlohmann::json::array({1000}));
+    EXPECT_GT(report["iterations"], 10);
+    EXPECT_LE(report["relative_residual"], 1e-8);
+    EXPECT_GT(report["setup_seconds"], 0);
+    EXPECT_GT(report["solve_seconds"], 0);
+  }
+}
+
+TEST_F(Command, NotConvergingIsStatus1) {
+  const Outcome outcome = run("solve --poisson 8 --max-iterations 2 --json");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.json()["status"], "max_iterations");
+}
+
+TEST_F(Command, SolvesForAGivenRightHandSideAndWritesX) {
+  write("a.mtx", "coordinate real symmetric\n2 2 3\n1 1 4\n2 1 1\n2 2 3\n");
+  write("b.mtx", "array complex general\n2 1\n6 4\n7 1\n");
+  EXPECT_EQ(shell("cat a.mtx | " + command + "solve /dev/stdin --rhs b.mtx --out x.mtx").status, 0);
+  const auto x = io::read_vector<std::complex<double>>(scratch.path("x.mtx"));
+  EXPECT_LT(std::abs(x.at(0) - std::complex(1.0, 1.0)) + std::abs(x.at(1) - 2.0), 1e-12);
+  EXPECT_EQ(run("solve --poisson 2 --rhs b.mtx").errors,
+            "b.mtx: the vector has 2 entries, but the matrix has 8 rows\n");
+}
+
+TEST_F(Command, AutoPicksAMethodAndSaysWhy) {
+  const auto choice = [this](const std::string& values) {
+    write("a.mtx", "array real general\n2 2\n" + values);
+    const auto report = run("solve a.mtx --json").json();
+    EXPECT_EQ(report["converged"], true);
+    return report["method"].get<std::string>() + ": " + report["method_reason"].get<std::string>();
+  };
+  EXPECT_THAT(choice("4\n1\n1\n3\n"), StartsWith("cg: the matrix is symmetric"));
+  EXPECT_THAT(choice("4\n1\n2\n3\n"), StartsWith("bicgstab: the matrix is not symmetric"));
+  EXPECT_THAT(choice("4\n1\n1\n-3\n"), StartsWith("gmres: the matrix is symmetric but not definite"));
+  EXPECT_THAT(choice("0\n1\n-1\n0\n"), StartsWith("gmres: bicgstab broke down"));
+}
+
+TEST_F(Command, AZeroDiagonalIsAnErrorOnlyIfJacobiWasAskedFor) {
+  write("a.mtx", "coordinate real general\n2 2 3\n1 2 2\n2 1 1\n2 2 3\n");
+  const Outcome unasked = run("solve a.mtx --json");
+  EXPECT_EQ(unasked.status, 0);
+  EXPECT_EQ(unasked.json()["preconditioner"], "none");
+  EXPECT_THAT(unasked.errors, HasSubstr("zero diagonal in row 1; going on without"));
+  const Outcome asked = run("solve a.mtx --precond jacobi");
+  EXPECT_EQ(asked.status, 2);
+  EXPECT_THAT(asked.errors, HasSubstr("zero diagonal in row 1"));
+}
+
+TEST_F(Command, BadInputNamesTheFileAndLineAndWritesNothing) {
+  write("a.mtx", "coordinate real general\n2 2 1\n3 1 1\n");
+  for (const std::string verb : {"solve", "inspect"}) {
+    const Outcome outcome = run(verb + " a.mtx --out x.mtx");
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_EQ(outcome.errors, "a.mtx:3: the row index 3 is not from 1 to 2\n");
+    EXPECT_FALSE(std::filesystem::exists(scratch.path("x.mtx")));
+  }
+}
+
+TEST_F(Command, InspectDescribesAndConverts) {
+  write("a \"\xc3\xa9\xff.mtx", "array real skew-symmetric\n2 2\n-3\n");
+  const auto report = run("inspect a*.mtx --json --out b.mtx").json();
+  EXPECT_EQ(report["file"], "a \"\xc3\xa9\xef\xbf\xbd.mtx");
+  EXPECT_EQ(report["columns"], 2);
+  EXPECT_EQ(report["symmetry"], "skew-symmetric");
+  EXPECT_EQ(report["one_norm"], 3);
+  EXPECT_EQ(report["zero_diagonals"], 2);
+  EXPECT_EQ(contents_of(scratch.path("b.mtx")),
+            "%%MatrixMarket matrix coordinate real general\n2 2 4\n1 1 0\n1 2 3\n2 1 -3\n2 2 0\n");
+}
+
+TEST_F(Command, InspectAgreesWithThePublicMatrices) {
+  if (expectations("matrices").empty()) GTEST_SKIP() << no_data;
+  for (const Expectation& expected : expectations("matrices")) {
+    SCOPED_TRACE(expected.at("file"));
+    const auto report = run("inspect --json '" + expected.at("path") + "'").json();
+    EXPECT_EQ(report["entries"].dump(), expected.at("nnz"));
+    EXPECT_EQ(report["zero_diagonals"].dump(), expected.at("zero_diagonals"));
+    EXPECT_EQ(report["min_row_length"].dump(), expected.at("min_row"));
+    EXPECT_EQ(report["max_row_length"].dump(), expected.at("max_row"));
+    EXPECT_NEAR(report["frobenius_norm"].get<double>() / std::stod(expected.at("frobenius")), 1, 1e-12);
+    EXPECT_EQ(report["symmetry"] == "symmetric", expected.at("kind") == "spd");
+  }
+}
+
+TEST_F(Command, PlotsConvergenceOnlyOnATerminal) {
+  EXPECT_THAT(shell("script -qec \"" + command + "solve --poisson 8\" /dev/null").out, HasSubstr("1e-08 |"));
+  EXPECT_THAT(run("solve --poisson 8").out, testing::Not(HasSubstr("1e-08 |")));
+}
+
+}  // namespace
+}  // namespace runnel::test

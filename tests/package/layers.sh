@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# The layering check must refuse each kind of upward include.
+set -euo pipefail
+check=$(cd "$(dirname "$0")/../../scripts" && pwd)/check-layers
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+while read -r folder header; do
+  mkdir -p "$work/$folder"
+  echo '#include <vector>' >"$work/$folder/a.hpp"
+  "$check" "$work"
+  echo "#include $header" >"$work/$folder/a.hpp"
+  if "$check" "$work" 2>/dev/null; then
+    echo "$folder was allowed to include $header"
+    exit 1
+  fi
+  rm "$work/$folder/a.hpp"
+done <<'END'
+include/runnel <fmt/core.h>
+src/backend_api <runnel/stream.hpp>
+src/backends/host "core/queue.hpp"
+src/core "backends/host/team.hpp"
+src/core <runnel/linalg/csr.hpp>
+src/linalg <runnel/detail/work.hpp>
+src/io "core/lock.hpp"
+src/cli "linalg/number.hpp"
+END

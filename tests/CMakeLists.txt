@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(rapidcheck REQUIRED)
 find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
@@ -25,11 +26,29 @@ function(runnel_add_tests target)
     PROPERTIES TIMEOUT 120)
 endfunction()
 
+runnel_add_tests(test-conformance
+  conformance/accesses_test.cpp
+  conformance/executors_test.cpp
+  conformance/failures_test.cpp
+  conformance/kernels.cpp
+  conformance/kernels_test.cpp
+  conformance/lifetime_test.cpp
+  conformance/limits_test.cpp
+  conformance/memory_test.cpp
+  conformance/native_test.cpp
+  conformance/random_program_test.cpp
+  conformance/streams_test.cpp
+  conformance/waits_test.cpp)
+target_link_libraries(test-conformance PRIVATE rapidcheck)
+
+runnel_add_tests(test-host core/host_test.cpp)
+
 runnel_add_tests(test-linalg
   cli/command_test.cpp
   io/reader_test.cpp
   io/writer_test.cpp
   linalg/csr_test.cpp
+  linalg/dense_test.cpp
   linalg/public_data_test.cpp
   linalg/solve_test.cpp
   linalg/vector_test.cpp)
@@ -47,4 +66,17 @@ runnel_add_script_test(BaselineInstructionSet "${CMAKE_COMMAND}" -E env RUNNEL_I
 if(NOT RUNNEL_SANITIZED)
   runnel_add_script_test(Package "${CMAKE_CURRENT_SOURCE_DIR}/package/consume.sh" "${runnel_BINARY_DIR}" "${CMAKE_CXX_COMPILER}")
   runnel_add_script_test(LayeringCheckBites "${CMAKE_CURRENT_SOURCE_DIR}/package/layers.sh")
+
+  set(pages "${runnel_SOURCE_DIR}/README.md")
+  foreach(page kernels linear-algebra streams)
+    list(APPEND pages "${runnel_SOURCE_DIR}/docs/${page}.md")
+  endforeach()
+  add_custom_command(OUTPUT manual.cc DEPENDS docs/extract.cmake ${pages} VERBATIM
+    COMMAND "${CMAKE_COMMAND}" "-DPAGES=${pages}" -DOUTPUT=manual.cc -P "${CMAKE_CURRENT_SOURCE_DIR}/docs/extract.cmake")
+  runnel_add_tests(test-manual manual.cc)
+  set_target_properties(test-manual PROPERTIES UNITY_BUILD OFF)
+  target_compile_options(test-manual PRIVATE -Wno-shadow)
+  target_link_libraries(test-manual PRIVATE runnel::linalg)
+
+  add_subdirectory(compile_failures)
 endif()

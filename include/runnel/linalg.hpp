@@ -3,6 +3,7 @@
 
 #include <runnel/io/matrix_market.hpp>
 #include <runnel/linalg/csr.hpp>
+#include <runnel/linalg/dense.hpp>
 #include <runnel/linalg/host_csr.hpp>
 #include <runnel/linalg/jacobi.hpp>
 #include <runnel/linalg/linear_operator.hpp>

@@ -37,7 +37,7 @@ detail::Memory allocate(const Stream& stream, Index count, detail::Element eleme
   state.executor.require_usable();
   if (bytes == 0) return {std::move(allocation), nullptr};
 
-  const Queue* queue = usable_now ? nullptr : state.queue.get();
+  const std::uint64_t queue = usable_now ? 0 : state.queue->id;
   Block& block = state.executor.pool.acquire(lock, {bytes, element.alignment, space, queue, Block::Use::buffer, where});
   allocation->owned = &block;
   allocation->accesses = &block.accesses;

@@ -172,6 +172,7 @@ void synchronize_all(Lock& lock, ExecutorState& executor) {
 }
 
 void await_reporting_stall(Lock& lock, const Mark& mark, const char* what) {
+  const AwaitScope scope(mark);
   StallReport stall;
   while (!is_complete(mark)) {
     stall.check([&](double seconds) {

@@ -15,6 +15,7 @@ void ask(Lock& lock, Queue& queue, Sequence sequence, void (Timeline::*question)
   {
     const Unlocked unlocked(lock);
     try {
+      queue.executor.require_usable();
       if (queue.executor.is_reachable()) {
         (*queue.timeline.*question)(sequence);
       } else {

@@ -8,9 +8,6 @@
 #include <vector>
 
 #include "core/allocation.hpp"
-#include "core/blocking.hpp"
-#include "core/dependencies.hpp"
-#include "core/running.hpp"
 #include "core/submit.hpp"
 
 namespace runnel::core {
@@ -151,17 +148,25 @@ void copy(const Stream& stream, Bytes from, Bytes to, const Where& where) {
 }
 
 void download(const Stream& stream, Bytes from, void* to, const Where& where) {
-  // Nothing is queued unless the wait can succeed: the caller frees `to` if this throws.
-  if (core::Running::innermost != nullptr) {
-    const StreamState& state = Inside::of(stream);
-    std::vector<core::Mark> conflicts;
-    const core::Lock lock;
-    from.allocation->accesses->find_conflicts(core::range_of(from.data, from.size), false, *state.queue, conflicts);
-    conflicts.push_back(core::end_of(*state.queue));
-    for (const core::Mark& mark : conflicts) core::require_independent_of_caller(mark);
+  enum class State { waiting, copied, abandoned };
+  const auto state = std::make_shared<std::atomic<State>>(State::waiting);
+  auto task = [state, device = from.allocation->space == Space::device ? from.allocation->executor.vendor : nullptr,
+               from, to] {
+    if (state->load() == State::abandoned) return;
+    if (from.size != 0) core::copy_now(device, from.data, nullptr, to, from.size);
+    state->store(State::copied);
+  };
+  const Use use{from.allocation, from.data, from.size, false};
+  Work work(WorkKind::task, {"to_host", where}, {}, std::in_place_type<TaskBody<Bound<decltype(task)>>>,
+            bind_arguments(task));
+  try {
+    core::submit(Inside::of(stream), std::move(work), {&use, 1}, true);
+  } catch (...) {
+    state->store(State::abandoned);  // it may still be queued behind the calling task, and `to` is about to go
+    throw;
   }
-  core::queue_copy(stream, from, {nullptr, to, from.size}, {"to_host", where});
-  stream.synchronize();
+  if (state->load() != State::copied)
+    throw TaskFailed("to_host was skipped, because of a failure that another caller collected");
 }
 
 Memory upload(const Stream& stream, const void* from, Index count, Element element, const Where& where) {

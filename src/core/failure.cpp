@@ -56,7 +56,7 @@ std::shared_ptr<Failure> FailureLog::uncollected() const {
 }
 
 void FailureLog::strike(Sequence sequence, std::shared_ptr<Failure> failure) {
-  if (open_from_ != never) return;
+  if (open_from_ != never || (skips(sequence) && failure == last_collected_.lock())) return;
   ++failure->collectors;
   stretches_.push_back({sequence, never, collections_, std::move(failure)});
   open_from_ = sequence;
@@ -66,7 +66,8 @@ void FailureLog::strike(Sequence sequence, std::shared_ptr<Failure> failure) {
 
 std::shared_ptr<Failure> FailureLog::collect(Sequence last_queued) {
   std::shared_ptr<Failure> failure = stretches_.back().failure;
-  failure->reported = true;
+  failure->collected = failure->reported = true;
+  last_collected_ = failure;
   stretches_.back().through = last_queued;
   open_from_ = never;
   ++collections_;

@@ -19,8 +19,9 @@ inline constexpr Sequence never = std::numeric_limits<Sequence>::max();
 struct Failure {
   std::string message;
   std::exception_ptr cause;
-  bool reported = false;  // thrown to a caller, or printed
-  int collectors = 0;     // queues that hold it, on which a caller may still collect it
+  bool collected = false;  // thrown to a caller
+  bool reported = false;   // collected or printed
+  int collectors = 0;      // queues that hold it, on which a caller may still collect it
 };
 
 /// Call it without the lock: it destroys earlier failures, whose causes are users' objects.
@@ -42,10 +43,14 @@ class FailureLog {
   /// Whether an uncollected failure struck at or before `sequence`.
   bool spoils(Sequence sequence) const noexcept { return sequence >= open_from_; }
 
+  /// Whether the uncollected failure has been thrown to a caller of another queue.
+  bool was_collected_elsewhere() const noexcept { return open_from_ != never && stretches_.back().failure->collected; }
+
   /// The failure that nobody has collected on this queue, or null.
   std::shared_ptr<Failure> uncollected() const;
 
-  /// Notes a failure at `sequence`, unless an uncollected one is already there.
+  /// Notes a failure at `sequence`, unless an uncollected one is already there, or it is the one that was collected
+  /// while that entry was queued.
   void strike(Sequence sequence, std::shared_ptr<Failure> failure);
 
   /// Closes the uncollected failure, which spoils nothing after `last_queued`.
@@ -75,6 +80,7 @@ class FailureLog {
   std::atomic<Sequence> skip_through_{0};
   Sequence open_from_ = never;
   std::vector<Stretch> stretches_;
+  std::weak_ptr<Failure> last_collected_;
   std::uint64_t collections_ = 0;
   std::int64_t waits_ = 0;
   bool abandoned_ = false;

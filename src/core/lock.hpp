@@ -1,4 +1,5 @@
-// The one lock over queues, declared accesses and pools. It is never held while users' code runs or a vendor is called.
+// The one lock over queues, declared accesses and pools. It is never held while users' code runs or a vendor is called;
+// only a closure's noexcept move constructor runs under it.
 #pragma once
 
 #include <atomic>

@@ -29,9 +29,9 @@ std::size_t round_size(std::size_t bytes) noexcept {
   return (bytes + step - 1) & ~(step - 1);
 }
 
-bool is_free_for(const Block& block, const Queue* queue) {
+bool is_free_for(const Block& block, std::uint64_t queue_id) {
   return std::ranges::all_of(block.pending,
-                             [queue](const Mark& mark) { return mark.queue.get() == queue || is_complete(mark); });
+                             [queue_id](const Mark& mark) { return mark.queue->id == queue_id || is_complete(mark); });
 }
 
 }  // namespace
@@ -48,14 +48,14 @@ Block* Pool::take(Cache::iterator place) {
 
 Block* Pool::take_cached(const Request& request, std::size_t bytes) {
   const CacheKey too_large{request.space, bytes + bytes / 4 + 1, 0, 0};
-  if (request.queue != nullptr) {
-    const auto own = cache_.lower_bound({request.space, bytes, request.queue->id, 0});
-    if (own != cache_.end() && own->first < CacheKey{request.space, bytes, request.queue->id + 1, 0}) return take(own);
+  if (request.queue_id != 0) {
+    const auto own = cache_.lower_bound({request.space, bytes, request.queue_id, 0});
+    if (own != cache_.end() && own->first < CacheKey{request.space, bytes, request.queue_id + 1, 0}) return take(own);
   }
   auto place = cache_.lower_bound({request.space, bytes, 0, 0});
   for (int seen = 0; seen < most_candidates && place != cache_.end() && place->first < too_large; ++seen) {
     const CacheKey& key = place->first;
-    if (is_free_for(*place->second, request.queue)) return take(place);
+    if (is_free_for(*place->second, request.queue_id)) return take(place);
     // If a queue still uses its oldest block, it uses its younger ones too.
     place = key.queue_id == 0 && seen < most_candidates / 2
                 ? std::next(place)
@@ -147,7 +147,7 @@ void Pool::trim(Lock& lock, std::size_t keep) {
   poll_devices(lock, cache_.begin(), cache_.size());
   std::vector<Cache::iterator> unused;
   for (auto place = cache_.begin(); place != cache_.end(); ++place) {
-    if (is_free_for(*place->second, nullptr)) unused.push_back(place);
+    if (is_free_for(*place->second, 0)) unused.push_back(place);
   }
   std::ranges::sort(unused, {}, [](Cache::iterator place) { return place->first.serial; });
 

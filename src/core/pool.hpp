@@ -51,7 +51,7 @@ struct Request {
   std::size_t bytes = 0;  // not 0
   std::size_t alignment = 1;
   Space space = Space::device;
-  const Queue* queue = nullptr;  // the queue in whose order it will be used; null to use it at once
+  std::uint64_t queue_id = 0;  // the queue in whose order it will be used; 0 to use it at once
   Block::Use use = Block::Use::buffer;
   Where where;
 };

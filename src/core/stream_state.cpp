@@ -60,18 +60,20 @@ std::shared_ptr<Queue> queue_for(Lock& lock, const detail::StreamState& stream, 
 
 void release_queue(Lock& lock, Queue& queue) {
   if (&queue == queue.executor.default_queue.get()) return;
-  if (queue.timeline && queue.is_shared_with_others && queue.executor.is_reachable()) {
-    const bool adopted = queue.slot->adopted();
-    const Mark end = record(lock, queue);
-    queue.is_shared_with_others = false;
-    // The owner may destroy an adopted queue as soon as this returns, so nothing may be left to issue.
-    if (adopted && backend::running_kernel == nullptr && !depends_on_caller(end)) {
-      block_until(lock, end, Stage::issued);
-      const Unlocked unlocked(lock);
-      queue.timeline->detach();
-    }
-  }
+  if (!queue.timeline || !queue.is_shared_with_others || !queue.executor.is_reachable()) return orphan(queue);
+
+  // This record is the last entry: once the queue is an orphan, nobody adds a record or a marker.
+  const bool adopted = queue.slot->adopted();
+  push_record(queue);
+  const Mark end = end_of(queue);
   orphan(queue);
+  flush(lock, queue);
+  // The owner may destroy an adopted queue as soon as this returns, so nothing may be left to issue.
+  if (adopted && backend::running_kernel == nullptr && !depends_on_caller(end)) {
+    block_until(lock, end, Stage::issued);
+    const Unlocked unlocked(lock);
+    queue.timeline->detach();
+  }
 }
 
 std::shared_ptr<detail::StreamState> make_handle(Lock& lock, std::shared_ptr<detail::StreamState> state) {

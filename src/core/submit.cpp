@@ -26,7 +26,18 @@ struct Conflicts {
 
 bool is_task(const Entry& entry) { return entry.work && entry.work->kind() == WorkKind::task; }
 
-/// Sets new entries going. A device gets them from the caller, unless something is held ahead of them.
+void check_reach(const ExecutorState& executor, const Work& work, std::span<const detail::Use> uses) {
+  for (const detail::Use& use : uses) {
+    const detail::Allocation& memory = *use.allocation;
+    if (&memory.executor == &executor || executor.can_access(memory.executor, memory.space)) continue;
+    throw InvalidArgument(fmt::format("kernel {} on {} cannot reach {} memory of {}; copy it first",
+                                      describe(work.label()), executor.name(), to_string(memory.space),
+                                      memory.executor.name()));
+  }
+}
+
+}  // namespace
+
 void flush(Lock& lock, Queue& queue) {
   const bool nothing_held = queue.state == Queue::State::empty;
   advance(queue);
@@ -41,18 +52,6 @@ void flush(Lock& lock, Queue& queue) {
     dispatch_soon();
   }
 }
-
-void check_reach(const ExecutorState& executor, const Work& work, std::span<const detail::Use> uses) {
-  for (const detail::Use& use : uses) {
-    const detail::Allocation& memory = *use.allocation;
-    if (&memory.executor == &executor || executor.can_access(memory.executor, memory.space)) continue;
-    throw InvalidArgument(fmt::format("kernel {} on {} cannot reach {} memory of {}; copy it first",
-                                      describe(work.label()), executor.name(), to_string(memory.space),
-                                      memory.executor.name()));
-  }
-}
-
-}  // namespace
 
 Sequence enqueue(Lock& lock, Queue& queue, Work&& work, std::span<const detail::Use> uses) {
   if (!uses.empty()) {
@@ -73,6 +72,21 @@ Sequence enqueue(Lock& lock, Queue& queue, Work&& work, std::span<const detail::
   for (const detail::Use& use : uses) use.allocation->accesses->add(range_of(use), use.writes, queue);
   flush(lock, queue);
   return sequence;
+}
+
+void submit(const detail::StreamState& stream, Work&& work, std::span<const detail::Use> uses, bool blocking) {
+  require_not_in_kernel("submit work");
+  Lock lock;
+  stream.executor.require_usable();
+  while (Running::innermost == nullptr && is_full(*stream.queue)) wait_for_room(lock, *stream.queue);
+
+  if (!blocking && !has_barrier(stream.type)) {
+    enqueue(lock, *stream.queue, std::move(work), uses);
+    return;
+  }
+  const std::shared_ptr<Queue> queue = stream.queue;
+  require_independent_of_caller(end_of(*queue));
+  synchronize(lock, {queue, enqueue(lock, *queue, std::move(work), uses)});
 }
 
 Mark record(Lock& lock, Queue& queue) {
@@ -102,19 +116,7 @@ void wait_for(Lock& lock, Queue& queue, const Mark& mark) {
 namespace runnel::detail {
 
 void submit(const Stream& stream, Work&& work, std::span<const Use> uses) {
-  const StreamState& state = Inside::of(stream);
-  core::require_not_in_kernel("submit work");
-  core::Lock lock;
-  state.executor.require_usable();
-  while (core::Running::innermost == nullptr && core::is_full(*state.queue)) core::wait_for_room(lock, *state.queue);
-
-  if (!core::has_barrier(state.type)) {
-    core::enqueue(lock, *state.queue, std::move(work), uses);
-    return;
-  }
-  const std::shared_ptr<Queue> queue = state.queue;
-  core::require_independent_of_caller(core::end_of(*queue));
-  core::synchronize(lock, {queue, core::enqueue(lock, *queue, std::move(work), uses)});
+  core::submit(Inside::of(stream), std::move(work), uses, false);
 }
 
 void submit_kernel(const Stream& stream, Work&& work, std::span<const Use> uses, Backend compiled_for) {
@@ -129,7 +131,7 @@ void submit_kernel(const Stream& stream, Work&& work, std::span<const Use> uses,
                     core::describe(work.label()), to_string(executor.backend), compiler));
   }
   core::check_reach(executor, work, uses);
-  submit(stream, std::move(work), uses);
+  detail::submit(stream, std::move(work), uses);
 }
 
 }  // namespace runnel::detail

@@ -6,8 +6,16 @@
 
 #include "core/lock.hpp"
 #include "core/queue.hpp"
+#include "core/stream_state.hpp"
 
 namespace runnel::core {
+
+/// Sets new entries going. A device gets them from the caller, unless something is held ahead of them.
+void flush(Lock& lock, Queue& queue);
+
+/// Takes the lock itself. Waits for room and queues the work; if `blocking`, or at a barrier, it then waits for that
+/// work.
+void submit(const detail::StreamState& stream, Work&& work, std::span<const detail::Use> uses, bool blocking);
 
 /// Queues the work behind whatever its declared accesses conflict with, and returns its place.
 Sequence enqueue(Lock& lock, Queue& queue, Work&& work, std::span<const detail::Use> uses);

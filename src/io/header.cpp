@@ -34,17 +34,21 @@ std::string_view without_byte_order_mark(const LineReader& lines, std::string_vi
 /// Skips blank lines and comments, and returns the banner's words after "%%MatrixMarket".
 Tokens find_banner(LineReader& lines) {
   Index first_text = 0;
+  std::string found;
   while (std::optional<std::string_view> line = lines.next()) {
     if (lines.line_number() == 1) line = without_byte_order_mark(lines, *line);
     const std::size_t start = line->find_first_not_of(" \t");
     if (start == std::string_view::npos) continue;
-    if (first_text == 0) first_text = lines.line_number();
+    if (first_text == 0) {
+      first_text = lines.line_number();
+      found = quote(*line);
+    }
     if ((*line)[start] != '%') break;
     Tokens tokens(lines, line->substr(std::min(line->find_first_not_of('%', start), line->size())));
     if (!tokens.at_end() && lower_case(tokens.word("the banner")) == "matrixmarket") return tokens;
   }
   if (first_text == 0) lines.fail("the file is empty");
-  lines.fail_at(first_text, fmt::format("expected a banner such as {}", banner_example));
+  lines.fail_at(first_text, fmt::format("expected a banner such as {}, not {}", banner_example, found));
 }
 
 Format read_banner(LineReader& lines) {

@@ -1,4 +1,7 @@
 find_package(ZLIB REQUIRED)
+find_library(RUNNEL_OPENBLAS openblas REQUIRED)
+find_library(RUNNEL_LAPACKE lapacke REQUIRED)
+find_path(RUNNEL_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas REQUIRED)
 
 runnel_add_library(runnel-linalg linalg
   ../io/header.cpp
@@ -8,7 +11,9 @@ runnel_add_library(runnel-linalg linalg
   ../io/tokens.cpp
   ../io/writer.cpp
   csr.cpp
+  dense.cpp
   host/instruction_set.cpp
+  host/open_blas.cpp
   host/plain_matrix.cpp
   host/sliced_matrix.cpp
   host/slicing.cpp
@@ -18,7 +23,8 @@ runnel_add_library(runnel-linalg linalg
   poisson.cpp
   solve.cpp
   vector.cpp)
-target_link_libraries(runnel-linalg PUBLIC runnel PRIVATE fmt::fmt ZLIB::ZLIB)
+target_link_libraries(runnel-linalg PUBLIC runnel PRIVATE fmt::fmt ZLIB::ZLIB ${RUNNEL_OPENBLAS} ${RUNNEL_LAPACKE})
+target_include_directories(runnel-linalg SYSTEM PRIVATE "${RUNNEL_CBLAS_INCLUDE}")
 target_compile_options(runnel-linalg PRIVATE -fopenmp-simd -ffp-contract=fast -fno-math-errno -fno-trapping-math)
 runnel_build_as_unit(runnel-linalg)
 set_source_files_properties(operations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

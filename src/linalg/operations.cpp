@@ -1,6 +1,7 @@
 #include "linalg/operations.hpp"
 
 #include "linalg/host/host_matrices.hpp"
+#include "linalg/host/open_blas.hpp"
 #include "linalg/instantiate.hpp"
 #include "linalg/kernels/bicgstab.hpp"
 #include "linalg/kernels/cg.hpp"
@@ -29,6 +30,7 @@ const Operations<T>* make_operations() {
   table->cg.on(Backend::omp, make<Cg, T>);
   table->bicgstab.on(Backend::omp, make<Bicgstab, T>);
   table->gmres.on(Backend::omp, make<Gmres, T>);
+  add_open_blas(*table);
   return table;
 }
 

@@ -8,6 +8,7 @@
 #include <runnel/operation.hpp>
 #include <string>
 
+#include "linalg/dense_calls.hpp"
 #include "linalg/iteration.hpp"
 
 namespace runnel::linalg {
@@ -28,6 +29,12 @@ struct Operations {
   MakeIteration cg{"cg"};
   MakeIteration bicgstab{"bicgstab"};
   MakeIteration gmres{"gmres"};
+
+  Operation<void(const Gemm<T>&, const Dense<const T>&, const Dense<const T>&, const Dense<T>&)> gemm{"gemm"};
+  Operation<void(const Dense<T>&, const Buffer<int>&, const Buffer<int>&)> lu_factor{"lu_factor"};
+  Operation<void(const Dense<const T>&, const Buffer<const int>&, const Dense<T>&)> lu_solve{"lu_solve"};
+  Operation<void(const Dense<T>&, const Buffer<int>&)> cholesky_factor{"cholesky_factor"};
+  Operation<void(const Dense<const T>&, const Dense<T>&)> cholesky_solve{"cholesky_solve"};
 };
 
 template <Scalar T>

@@ -1,0 +1,43 @@
+// Each macro selects a misuse that must not compile. Without one, the right forms must.
+#include <runnel/copy.hpp>
+#include <runnel/parallel_for.hpp>
+#include <runnel/reduce.hpp>
+#include <string>
+
+namespace rn = runnel;
+using rn::Index;
+
+struct Holder {
+  rn::Buffer<double> buffer;
+};
+
+void launch(const rn::Stream& stream, const rn::Buffer<double>& x);
+
+void launch(const rn::Stream& stream, const rn::Buffer<double>& x) {
+#if defined(BARE_BUFFER)
+  rn::parallel_for(stream, "k", 1, [](Index, const rn::Buffer<double>&) {}, x);
+#elif defined(BUFFER_IN_STRUCT)
+  rn::parallel_for(stream, "k", 1, [](Index, const Holder&) {}, Holder{x});
+#elif defined(BUFFER_IN_BUNDLE)
+  rn::parallel_for(stream, "k", 1, [](Index, const Holder&) {}, rn::bundle<Holder>(x));
+#elif defined(NARROW_INDEX)
+  rn::parallel_for(stream, "k", 1, [](int i, double* y) { y[i] = 0; }, rn::write(x));
+#elif defined(NARROW_SECOND_INDEX)
+  rn::parallel_for(stream, "k", rn::Shape{1, 1}, [](Index, unsigned) {});
+#elif defined(NARROW_REDUCTION_INDEX)
+  rn::parallel_sum(stream, "k", 1, x, [](int i) { return i; });
+#elif defined(WRITE_TO_CONST)
+  rn::parallel_for(stream, "k", 1, [](Index, const double*) {}, rn::write(rn::Buffer<const double>(x)));
+#elif defined(WRITE_THROUGH_READ)
+  rn::parallel_for(stream, "k", 1, [](Index i, double* y) { y[i] = 0; }, rn::read(x));
+#elif defined(DISCARDED_ACCESS)
+  rn::read(x);
+#elif defined(ELEMENT_NOT_TRIVIAL)
+  rn::Buffer<std::string> strings(stream, 1);
+#else
+  rn::parallel_for(stream, "k", 1, [](Index i, double* y) { y[i] = 0; }, rn::write(x));
+  rn::parallel_for(stream, "k", 1, [](std::size_t i, double* y) { y[i] = 0; }, rn::write(x));
+  rn::parallel_for(stream, "k", rn::Shape{1, 1}, [](auto i, auto j, auto* y) { y[i + j] = 0; }, rn::write(x));
+  rn::parallel_sum(stream, "k", 1, x, [](const Index& i, const double* y) { return y[i]; }, rn::read(x));
+#endif
+}

@@ -1,0 +1,106 @@
+#include "conformance/kernels.hpp"
+
+#include <limits>
+
+namespace runnel::test {
+namespace {
+
+void mix(const Stream& stream, Buffer<const Word> from, Buffer<Word> to, Word salt) {
+  parallel_for(
+      stream, "mix", to.size(), [] RUNNEL_FN(Index i, const Word* x, Word* y, Word s) { y[i] = 31 * y[i] + x[i] + s; },
+      read(from), read_write(to), salt);
+}
+
+struct Part {
+  Word* data;
+  Index offset;
+};
+
+void set_part(const Stream& stream, Buffer<Word> to, Index offset, Index count, Word value) {
+  parallel_for(
+      stream, "set_part", count, [] RUNNEL_FN(Index i, Part part, Word v) { part.data[part.offset + i] = v; },
+      bundle<Part>(write(to).only(offset, count), offset), value);
+}
+
+void set_raw(const Stream& stream, Word* to, Index count, Word value) {
+  parallel_for(stream, "set_raw", count, [to, value] RUNNEL_FN(Index i) { to[i] = value; });
+}
+
+void number_2d(const Stream& stream, Buffer<Index> to, Shape<2> shape) {
+  parallel_for(
+      stream, "number_2d", shape,
+      [] RUNNEL_FN(Index i, Index j, Index * x, Index width) { x[i * width + j] += 100 * i + j + 1; }, read_write(to),
+      shape.extents[1]);
+}
+
+void number_3d(const Stream& stream, Buffer<Index> to, Shape<3> shape) {
+  parallel_for(
+      stream, "number_3d", shape,
+      [] RUNNEL_FN(Index i, Index j, Index k, Index * x, Shape<3> box) {
+        x[(i * box.extents[1] + j) * box.extents[2] + k] += 10000 * i + 100 * j + k + 1;
+      },
+      read_write(to), shape);
+}
+
+struct Widen {
+  RUNNEL_FN Extremes operator()(Extremes a, Extremes b) const {
+    return {Minimum{}(a.least, b.least), Maximum{}(a.greatest, b.greatest)};
+  }
+};
+
+constexpr Extremes nothing{std::numeric_limits<Index>::max(), std::numeric_limits<Index>::min()};
+
+void index_range(const Stream& stream, Index count, Buffer<Extremes> result) {
+  parallel_reduce(stream, "index_range", count, result, nothing, Widen{},
+                  by_range([] RUNNEL_FN(Index begin, Index end) { return Extremes{begin, end - 1}; }));
+}
+
+void extremes(const Stream& stream, Buffer<const Index> from, Buffer<Extremes> result) {
+  parallel_reduce(
+      stream, "extremes", from.size(), result, nothing, Widen{},
+      [] RUNNEL_FN(Index i, const Index* x) { return Extremes{x[i], x[i]}; }, read(from));
+}
+
+void sum(const Stream& stream, Buffer<const float> from, Buffer<float> result) {
+  parallel_sum(stream, "sum", from.size(), result, [] RUNNEL_FN(Index i, const float* x) { return x[i]; }, read(from));
+}
+
+void scan(const Stream& stream, Buffer<const Index> from, Buffer<Index> to, bool inclusive) {
+  inclusive ? inclusive_scan(stream, from, to) : exclusive_scan(stream, from, to);
+}
+
+void count(const Stream& stream, Index n, Buffer<Counters> counters) {
+  parallel_for(
+      stream, "count", n,
+      [] RUNNEL_FN(Index i, Counters * c) {
+        atomic_add(&c->sum, 2);
+        atomic_min(&c->least, -static_cast<int>(i));
+        atomic_max(&c->greatest, i << 32);
+        atomic_add(&c->real_sum, 0.5);
+        atomic_min(&c->real_least, -static_cast<float>(i));
+        if (atomic_compare_exchange(&c->claimed, 0, 1) == 0) atomic_add(&c->winners, 1);
+      },
+      read_write(counters));
+}
+
+}  // namespace
+
+const TestKernels& kernels() {
+  static const TestKernels table = [] {
+    TestKernels made;
+    made.mix.on(Backend::omp, mix);
+    made.set_part.on(Backend::omp, set_part);
+    made.set_raw.on(Backend::omp, set_raw);
+    made.number_2d.on(Backend::omp, number_2d);
+    made.number_3d.on(Backend::omp, number_3d);
+    made.index_range.on(Backend::omp, index_range);
+    made.extremes.on(Backend::omp, extremes);
+    made.sum.on(Backend::omp, sum);
+    made.scan.on(Backend::omp, scan);
+    made.count.on(Backend::omp, count);
+    return made;
+  }();
+  return table;
+}
+
+}  // namespace runnel::test

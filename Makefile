@@ -1,19 +1,21 @@
 # A thin front for the CMake presets. Each target first installs the Debian packages that it lacks.
 #
 #   make run [MATRIX=file.mtx] [ARGS=...]   solve a system; without MATRIX, a built-in Poisson problem
-#   make test                               build and run the tests
-#   make test-asan, make test-tsan          the same under the sanitizers
+#   make test                               build, and test the host backends and, if nvcc is found, CUDA
+#   make test-hip, make test-sycl           install that toolchain, then build and test its backend
+#   make test-asan, make test-tsan          the tests under the sanitizers
 #   make lint                               formatting, clang-tidy and the layering check
 #   make bench [MATRICES=...]               time CG beside Eigen
 #   make install PREFIX=/some/where
 
 PREFIX ?= /usr/local
+export RUNNEL_SYCL_PREFIX ?= $(HOME)/.cache/runnel/sycl
 JOBS ?= $(shell nproc)
 
 # $(call build,preset,package groups,more arguments for the build)
 build = scripts/install-packages $(2) && cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1) -j $(JOBS) $(3)
 
-.PHONY: all run test test-asan test-tsan lint format bench install clean
+.PHONY: all run test test-hip test-sycl test-asan test-tsan lint format bench install clean
 
 all:
 	@$(call build,release,build)
@@ -23,7 +25,16 @@ run: all
 
 test:
 	@$(call build,test,build test)
-	@ctest --preset test -j $(JOBS)
+	@ctest --preset test -j $(JOBS) -LE 'hip|sycl'
+
+test-hip:
+	@$(call build,test,build test hip)
+	@ctest --preset test -j $(JOBS) -L hip
+
+test-sycl:
+	@scripts/install-sycl "$(RUNNEL_SYCL_PREFIX)"
+	@$(call build,test,build test)
+	@ctest --preset test -j $(JOBS) -L sycl
 
 test-asan test-tsan: test-%:
 	@$(call build,$*,build test)

@@ -1,5 +1,5 @@
-// Times an iteration of Jacobi CG beside Eigen's. Arguments are Matrix Market files to time after the built-in
-// stencils.
+// Times an iteration of Jacobi CG on the automatic executor beside Eigen's on the host. Arguments are Matrix Market
+// files to time after the built-in stencils.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -31,7 +31,7 @@ class RunnelCg final : public Contender {
   std::vector<double> solution() override { return to_host(stream_, x_); }
 
  private:
-  Stream stream_{Executor::open("omp")};
+  Stream stream_{Executor::open()};
   linalg::Csr<double> a_;
   linalg::Jacobi<double> jacobi_;
   Buffer<double> b_;
@@ -115,7 +115,7 @@ bool compare(const std::string& name, const linalg::HostCsr<double>& matrix) {
 
 bool run(std::span<char*> files) {
   fmt::print("Jacobi CG on {}: microseconds an iteration, and set-up in iterations\n",
-             Executor::open("omp").attributes().name);
+             Executor::open().attributes().name);
   fmt::print("{:<18}{:>9}{:>11}{:>11}{:>9}   {:<12}{:>11}\n", "matrix", "rows", "Runnel", "Eigen", "ratio", "spread",
              "set-up");
   bool faster = true;

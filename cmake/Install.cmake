@@ -6,6 +6,8 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/runnel")
 install(DIRECTORY include/runnel TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT runnel-targets NAMESPACE runnel:: DESTINATION "${package_dir}")
+install(FILES cmake/RunnelKernels.cmake cmake/RunnelToolchains.cmake DESTINATION "${package_dir}")
+get_property(sycl_prefix GLOBAL PROPERTY RUNNEL_SYCL_FOUND_PREFIX)
 configure_package_config_file(cmake/runnel-config.cmake.in runnel-config.cmake INSTALL_DESTINATION "${package_dir}")
 write_basic_package_version_file(runnel-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/runnel-config.cmake" "${PROJECT_BINARY_DIR}/runnel-config-version.cmake"

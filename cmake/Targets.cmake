@@ -5,12 +5,26 @@ if(RUNNEL_WARNINGS_AS_ERRORS)
   list(APPEND RUNNEL_WARNINGS -Werror)
 endif()
 
+function(runnel_warn_on_device target)
+  set(clang -Wall -Wextra)
+  set(nvcc -Xcompiler=-Wall,-Wextra)
+  if(RUNNEL_WARNINGS_AS_ERRORS)
+    list(APPEND clang -Werror)
+    list(APPEND nvcc -Werror=all-warnings)
+  endif()
+  set_property(TARGET ${target} APPEND PROPERTY RUNNEL_cuda_OPTIONS ${nvcc})
+  set_property(TARGET ${target} APPEND PROPERTY RUNNEL_hip_OPTIONS ${clang})
+  set_property(TARGET ${target} APPEND PROPERTY RUNNEL_sycl_OPTIONS ${clang})
+endfunction()
+
 function(runnel_configure_target target)
+  runnel_warn_on_device(${target})
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_compile_options(${target} PRIVATE ${RUNNEL_WARNINGS})
   target_include_directories(${target} PRIVATE "${runnel_SOURCE_DIR}/src")
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
+    BUILD_RPATH_USE_ORIGIN ON
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON
     LIBRARY_OUTPUT_DIRECTORY "${runnel_BINARY_DIR}/lib"

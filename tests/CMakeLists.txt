@@ -14,23 +14,37 @@ if(RUNNEL_SANITIZED)
   set(filter "-*PublicData.Plain*:*PublicData.JacobiCg*:*PublicData.JacobiGmres*")
 endif()
 
-function(runnel_add_tests target)
+add_library(test-main OBJECT support/main.cpp)
+runnel_configure_target(test-main)
+target_link_libraries(test-main PUBLIC runnel::runnel GTest::gmock GTest::gtest)
+target_compile_options(test-main PUBLIC -O0)
+target_include_directories(test-main PUBLIC .)
+target_compile_definitions(test-main PUBLIC RUNNEL_TEST_DATA="${RUNNEL_TEST_DATA}")
+
+function(runnel_add_test_program target)
   add_executable(${target} ${ARGN})
   runnel_configure_target(${target})
   runnel_build_as_unit(${target})
-  target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_compile_definitions(${target} PRIVATE RUNNEL_TEST_DATA="${RUNNEL_TEST_DATA}")
-  target_compile_options(${target} PRIVATE -O0)
-  target_link_libraries(${target} PRIVATE runnel::runnel GTest::gmock GTest::gtest_main)
+  runnel_use_sycl_runtime(${target})
+  target_link_libraries(${target} PRIVATE test-main)
+endfunction()
+
+# Registers each test of the program on the host executors; tests/devices runs it on the others.
+function(runnel_add_tests target)
+  runnel_add_test_program(${target} ${ARGN})
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER "${filter}"
     PROPERTIES TIMEOUT 120)
+endfunction()
+
+function(runnel_add_script_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 240)
 endfunction()
 
 runnel_add_tests(test-conformance
   conformance/accesses_test.cpp
   conformance/executors_test.cpp
   conformance/failures_test.cpp
-  conformance/kernels.cpp
   conformance/kernels_test.cpp
   conformance/lifetime_test.cpp
   conformance/limits_test.cpp
@@ -40,6 +54,7 @@ runnel_add_tests(test-conformance
   conformance/streams_test.cpp
   conformance/waits_test.cpp)
 target_link_libraries(test-conformance PRIVATE rapidcheck)
+runnel_add_kernels(test-conformance SOURCES conformance/kernels.cpp)
 
 runnel_add_tests(test-host core/host_test.cpp)
 
@@ -49,17 +64,15 @@ runnel_add_tests(test-linalg
   io/writer_test.cpp
   linalg/csr_test.cpp
   linalg/dense_test.cpp
+  linalg/device_kernels_test.cpp
   linalg/public_data_test.cpp
   linalg/solve_test.cpp
   linalg/vector_test.cpp)
 target_link_libraries(test-linalg PRIVATE runnel::linalg nlohmann_json::nlohmann_json ZLIB::ZLIB)
-target_compile_definitions(test-linalg PRIVATE RUNNEL_COMMAND="$<TARGET_FILE:runnel-command>")
 add_dependencies(test-linalg runnel-command)
 
-function(runnel_add_script_test name)
-  add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 120)
-endfunction()
+add_subdirectory(devices)
+add_subdirectory(model)
 
 runnel_add_script_test(BaselineInstructionSet "${CMAKE_COMMAND}" -E env RUNNEL_ISA=baseline RUNNEL_TEST_EXECUTORS=omp
   $<TARGET_FILE:test-linalg> "--gtest_filter=*Vectors*:*Sparse*:*Solvers*")

@@ -24,7 +24,10 @@ template <class Kernel>
 inline constexpr bool is_by_range<ByRange<Kernel>> = true;
 
 template <class Call>
-inline constexpr bool takes_ranges = is_by_range<decltype(Call::function)>;
+inline constexpr bool takes_ranges = false;
+template <class Call>
+  requires requires { typename Call::Callee; }
+inline constexpr bool takes_ranges<Call> = is_by_range<typename Call::Callee>;
 
 }  // namespace detail
 

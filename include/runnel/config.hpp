@@ -7,19 +7,23 @@
 #define RUNNEL_API __attribute__((visibility("default")))
 
 // RUNNEL_FN marks a kernel lambda, or a function that kernels call. RUNNEL_COMPILER names an inline namespace, so that
-// launchers built by different compilers never share a symbol.
+// launchers built by different compilers never share a symbol. Exactly one RUNNEL_FOR_* is defined.
 #if defined(__HIP__)
 #define RUNNEL_FN __attribute__((host)) __attribute__((device))
 #define RUNNEL_COMPILER for_hip
+#define RUNNEL_FOR_HIP 1
 #elif defined(__CUDACC__)
 #define RUNNEL_FN __host__ __device__
 #define RUNNEL_COMPILER for_cuda
+#define RUNNEL_FOR_CUDA 1
 #elif defined(SYCL_LANGUAGE_VERSION)
 #define RUNNEL_FN
 #define RUNNEL_COMPILER for_sycl
+#define RUNNEL_FOR_SYCL 1
 #else
 #define RUNNEL_FN
 #define RUNNEL_COMPILER for_host
+#define RUNNEL_FOR_HOST 1
 #endif
 
 namespace runnel {

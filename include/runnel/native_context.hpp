@@ -36,4 +36,7 @@ class RUNNEL_API NativeContext {
   virtual void* find_or_make(const std::type_info& type, Factory make) = 0;
 };
 
+/// Where a vendor's library reads and writes scalars such as alpha or a dot product. With `host`, a result blocks.
+enum class ScalarMode { host, device };
+
 }  // namespace runnel

@@ -5,6 +5,7 @@
 #include <memory>
 #include <runnel/stream.hpp>
 #include <string_view>
+#include <typeinfo>
 #include <utility>
 
 namespace runnel {
@@ -14,7 +15,7 @@ namespace detail {
 /// The implementations of one operation, with their type erased.
 class RUNNEL_API Implementations {
  public:
-  explicit Implementations(std::string_view name);
+  Implementations(std::string_view name, const std::type_info& signature);
   const std::string& name() const noexcept;
   void set(Backend backend, std::shared_ptr<const void> implementation) const;
   std::shared_ptr<const void> find(Backend backend) const;
@@ -33,11 +34,12 @@ template <class Signature>
 class Operation;
 
 /// An implementation is a function of (const Stream&, Args...) that runs on the caller's thread and queues work. Copies
-/// of an operation share their implementations, and all of it is thread-safe.
+/// of an operation share their implementations, and all of it is thread-safe. Where `on` has set none, an operation
+/// takes the one that a portable kernel source has registered under its name; see <runnel/portable.hpp>.
 template <class Result, class... Args>
 class Operation<Result(Args...)> {
  public:
-  explicit Operation(std::string_view name) : implementations_(name) {}
+  explicit Operation(std::string_view name) : implementations_(name, typeid(Result(Args...))) {}
 
   const std::string& name() const noexcept { return implementations_.name(); }
 

@@ -53,9 +53,16 @@ void parallel_reduce(const Stream& stream, Label label, Index count, const Buffe
   static_assert(!std::is_const_v<T>, "runnel: a Buffer<const T> cannot take a result");
   const auto uses = detail::uses_of(detail::result_use(result), args...);
   detail::count_items(label, {&count, 1});
+  Buffer<T> partials;  // it needs no declaration: it is used and released in this stream's order
+#ifndef RUNNEL_FOR_HOST
+  if (const int blocks = detail::reduction_blocks<T>(count);
+      blocks > 1 && stream.executor().backend() == detail::compiled_for) {
+    partials = Buffer<T>(stream, blocks, Space::device, label.where());
+  }
+#endif
   detail::Work work(detail::WorkKind::kernel, std::move(label), {count, sizeof(T), &Body::cost},
-                    std::in_place_type<Body>, result.data(), identity, std::move(operation),
-                    detail::bind_arguments(kernel, args...));
+                    std::in_place_type<Body>, detail::ReductionTarget<T>{count, result.data(), partials.data()},
+                    identity, std::move(operation), detail::bind_arguments(kernel, args...));
   detail::submit_kernel(stream, std::move(work), uses, detail::compiled_for);
 }
 

@@ -18,6 +18,7 @@
 #include <runnel/operation.hpp>
 #include <runnel/options.hpp>
 #include <runnel/parallel_for.hpp>
+#include <runnel/portable.hpp>
 #include <runnel/raw_memory.hpp>
 #include <runnel/reduce.hpp>
 #include <runnel/scan.hpp>

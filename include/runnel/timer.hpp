@@ -14,7 +14,7 @@ struct TimerStamps;
 /// Measures the stream's own time from construction to stop(). Work queued earlier does not count. Timers nest.
 class RUNNEL_API Timer {
  public:
-  explicit Timer(const Stream& stream);
+  explicit Timer(Stream stream);
   Timer(Timer&&) noexcept = default;
   Timer& operator=(Timer&&) noexcept = default;
 

@@ -67,6 +67,9 @@ class Provider {
   /// Does not open the device.
   virtual DeviceAttributes attributes(int device) const = 0;
   virtual std::unique_ptr<Device> open(int device) = 0;
+
+  /// The device of a caller's native queue. One that cannot be adopted is InvalidArgument.
+  virtual int device_of(void* /*queue*/) const { return 0; }
 };
 
 }  // namespace runnel::backend

@@ -34,12 +34,16 @@ class NativeQueue {
  public:
   virtual ~NativeQueue() = default;
   virtual void* handle() noexcept = 0;
+
+  /// The same for two objects over one native queue.
+  virtual std::size_t identity() const noexcept = 0;
+
   virtual std::unique_ptr<NativeEvent> record(bool timed) = 0;
 
   /// Whether all work on the queue is done, whoever put it there.
   virtual bool idle() = 0;
 
-  /// Only for an event of a device that VendorDevice::can_wait_for accepts.
+  /// Only for an event of a device that VendorDevice::is_peer_of accepts.
   virtual void wait(NativeEvent& event) = 0;
 
   /// Calls body.issue(context) with the device selected, and throws if that left an error.
@@ -69,9 +73,9 @@ class VendorDevice : public Device {
   /// `owner` is a device of the same backend, and may be this one.
   virtual bool can_access(VendorDevice& owner, Space space) = 0;
 
-  /// These two are asked under the runtime's lock, so they must not call the vendor.
-  virtual bool can_wait_for(VendorDevice& other) = 0;
-  virtual bool can_copy_with(VendorDevice& other) = 0;
+  /// Whether queues here take the other's events and can copy its memory. It is asked under the runtime's lock, so it
+  /// must not call the vendor.
+  virtual bool is_peer_of(VendorDevice& other) = 0;
 };
 
 }  // namespace runnel::backend

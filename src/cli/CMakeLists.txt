@@ -6,7 +6,9 @@ runnel_configure_target(runnel-command)
 target_link_libraries(runnel-command PRIVATE runnel::linalg fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-set_target_properties(runnel-command PROPERTIES OUTPUT_NAME runnel INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+set_target_properties(runnel-command PROPERTIES OUTPUT_NAME runnel
+  INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/${bin_to_lib}/runnel-sycl")
+runnel_use_sycl_runtime(runnel-command)
 install(TARGETS runnel-command)
 
 # The time is spent in the libraries. Optimising the argument parser and the JSON writer would only slow the build.

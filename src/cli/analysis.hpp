@@ -32,6 +32,7 @@ Structure find_structure(const linalg::HostCsr<T>& matrix) {
                   std::ranges::all_of(diagonal, [](T entry) { return std::real(entry) > 0; }) ||
                       std::ranges::all_of(diagonal, [](T entry) { return std::real(entry) < 0; })};
   std::vector<double> scales;
+  scales.reserve(diagonal.size());
   for (const T entry : diagonal) scales.push_back(std::sqrt(std::abs(entry)));
 
   for (Index row = 0; row < matrix.rows() && (found.symmetric || found.hermitian || found.skew_symmetric); ++row) {

@@ -4,6 +4,7 @@ runnel_add_library(runnel runnel
   ../backends/host/kernel_runner.cpp
   ../backends/host/team.cpp
   access_log.cpp
+  adoption.cpp
   allocation.cpp
   blocking.cpp
   checks.cpp
@@ -26,6 +27,7 @@ runnel_add_library(runnel runnel
   operation.cpp
   options.cpp
   pool.cpp
+  portable_kernels.cpp
   queue.cpp
   raw_memory.cpp
   registry.cpp

@@ -35,8 +35,10 @@ class Side {
   bool is_direct_for(const ExecutorState& executor) const {
     if (executor.vendor == nullptr) return device() == nullptr;
     const ExecutorState& owner = bytes_.allocation->executor;
-    return !is_plain_host() && owner.backend == executor.backend && executor.vendor->can_copy_with(*owner.vendor);
+    return !is_plain_host() && owner.backend == executor.backend && executor.vendor->is_peer_of(*owner.vendor);
   }
+
+  bool is_pinned() const noexcept { return bytes_.allocation->space == Space::pinned; }
 
  private:
   bool is_plain_host() const noexcept { return span_ && !span_->viewed; }
@@ -98,7 +100,8 @@ void queue_copy(const Stream& stream, detail::Bytes from, detail::Bytes to, Labe
   const Side target(executor, to);
   void* destination = const_cast<void*>(to.data);
   const std::array uses{source.use(false), target.use(true)};
-  if (source.is_direct_for(executor) && target.is_direct_for(executor)) {
+  const bool vendor_would_block = executor.vendor != nullptr && source.is_pinned() && target.is_pinned();
+  if (source.is_direct_for(executor) && target.is_direct_for(executor) && !vendor_would_block) {
     detail::submit(stream,
                    Work(WorkKind::kernel, std::move(label), {DirectCopy::items(to.size), 0, &DirectCopy::cost},
                         std::in_place_type<DirectCopy>, from.data, destination, to.size),

@@ -8,16 +8,6 @@
 #include "core/lifecycle.hpp"
 
 namespace runnel::detail {
-namespace {
-
-std::unique_ptr<core::NativeSlot> take_last(std::vector<std::unique_ptr<core::NativeSlot>>& slots) {
-  if (slots.empty()) return nullptr;
-  std::unique_ptr<core::NativeSlot> slot = std::move(slots.back());
-  slots.pop_back();
-  return slot;
-}
-
-}  // namespace
 
 ExecutorState::ExecutorState(Backend kind, int number, std::unique_ptr<backend::Device> opened)
     : backend(kind), device_id(number), device(std::move(opened)), vendor(device->as_vendor()), pool(*this) {}
@@ -55,17 +45,35 @@ void ExecutorState::require_reachable() const {
 }
 
 void ExecutorState::recycle(std::unique_ptr<core::NativeSlot> slot, Priority priority) {
-  spare_slots_.at(slot->adopted() ? adopted_slots : static_cast<std::size_t>(priority)).push_back(std::move(slot));
+  if (slot->adopted()) return keep_adopted_slot(std::move(slot), {});
+  spare_slots_.at(static_cast<std::size_t>(priority)).push_back(std::move(slot));
 }
 
 std::unique_ptr<core::NativeSlot> ExecutorState::reuse_slot(Priority priority) {
-  return take_last(spare_slots_.at(static_cast<std::size_t>(priority)));
+  Slots& slots = spare_slots_.at(static_cast<std::size_t>(priority));
+  if (slots.empty()) return nullptr;
+  std::unique_ptr<core::NativeSlot> slot = std::move(slots.back());
+  slots.pop_back();
+  return slot;
 }
 
-std::unique_ptr<core::NativeSlot> ExecutorState::reuse_adopted_slot() { return take_last(spare_slots_[adopted_slots]); }
+void ExecutorState::keep_adopted_slot(std::unique_ptr<core::NativeSlot> slot, core::Mark end) {
+  adopted_slots_.push_back({std::move(slot), std::move(end)});
+}
+
+AdoptedSlot ExecutorState::reuse_adopted_slot(const backend::NativeQueue& queue) {
+  const auto found = std::ranges::find_if(adopted_slots_, [&queue](const AdoptedSlot& kept) {
+    return core::is_complete(kept.end) || kept.slot->native().identity() == queue.identity();
+  });
+  if (found == adopted_slots_.end()) return {};
+  AdoptedSlot kept = std::move(*found);
+  adopted_slots_.erase(found);
+  return kept;
+}
 
 std::vector<std::unique_ptr<core::NativeSlot>> ExecutorState::take_spare_slots() {
   Slots all;
+  for (AdoptedSlot& kept : std::exchange(adopted_slots_, {})) all.push_back(std::move(kept.slot));
   for (Slots& slots : spare_slots_) {
     std::ranges::move(slots, std::back_inserter(all));
     slots.clear();

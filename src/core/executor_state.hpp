@@ -20,6 +20,11 @@ namespace runnel::detail {
 
 struct StreamState;
 
+struct AdoptedSlot {
+  std::unique_ptr<core::NativeSlot> slot;
+  core::Mark end;
+};
+
 struct ExecutorState {
   ExecutorState(Backend kind, int number, std::unique_ptr<backend::Device> opened);
 
@@ -43,7 +48,13 @@ struct ExecutorState {
   // These need the runtime's lock.
   void recycle(std::unique_ptr<core::NativeSlot> slot, Priority priority);
   std::unique_ptr<core::NativeSlot> reuse_slot(Priority priority);
-  std::unique_ptr<core::NativeSlot> reuse_adopted_slot();
+
+  /// Keeps the slot of an adopted queue, whose handles may be in use until `end`.
+  void keep_adopted_slot(std::unique_ptr<core::NativeSlot> slot, core::Mark end);
+
+  /// A slot that is no longer in use, or else one whose work is on that very native queue. The slot may be null.
+  AdoptedSlot reuse_adopted_slot(const backend::NativeQueue& queue);
+
   std::vector<std::unique_ptr<core::NativeSlot>> take_spare_slots();
 
   const Backend backend;
@@ -62,12 +73,12 @@ struct ExecutorState {
 
  private:
   using Slots = std::vector<std::unique_ptr<core::NativeSlot>>;
-  static constexpr std::size_t adopted_slots = 3;
 
   [[noreturn]] void throw_lost() const;
 
   std::atomic<const std::string*> lost_{nullptr};
-  std::array<Slots, 4> spare_slots_;  // by priority, then the adopted ones
+  std::array<Slots, 3> spare_slots_;  // by priority
+  std::vector<AdoptedSlot> adopted_slots_;
 };
 
 }  // namespace runnel::detail

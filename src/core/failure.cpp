@@ -82,9 +82,9 @@ void FailureLog::abandon() {
   if (--failure.collectors == 0) print_once(failure);
 }
 
-std::uint64_t FailureLog::begin_wait() noexcept {
+std::uint64_t FailureLog::begin_wait(bool spare_open_failure) noexcept {
   ++waits_;
-  return collections_;
+  return collections_ + (spare_open_failure ? 1 : 0);
 }
 
 std::shared_ptr<Failure> FailureLog::end_wait(Sequence sequence, std::uint64_t ticket) {

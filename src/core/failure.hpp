@@ -60,7 +60,7 @@ class FailureLog {
   void abandon();
 
   /// Registers a wait on this queue, and returns the ticket that `end_wait` takes.
-  std::uint64_t begin_wait() noexcept;
+  std::uint64_t begin_wait(bool spare_open_failure) noexcept;
 
   /// The failure that a wait for `sequence` inherits, or null.
   std::shared_ptr<Failure> end_wait(Sequence sequence, std::uint64_t ticket);

@@ -43,11 +43,12 @@ void drain(Lock& lock, const char* what) {
   }
 }
 
-void drain_at_exit() noexcept {
+void drain_at_exit(bool last = false) noexcept {
   if (!ever_used || in_forked_child) return;
   try {
     Lock lock;
     drain(lock, "exit");
+    if (last) print_uncollected_failures();
   } catch (const std::exception& error) {
     warn(error.what());
   }
@@ -63,12 +64,7 @@ struct MainThreadExit {
 
 struct LibraryExit {
   LibraryExit() noexcept { [[maybe_unused]] thread_local const MainThreadExit main_thread; }
-  ~LibraryExit() {
-    if (!ever_used || in_forked_child) return;
-    drain_at_exit();
-    const Lock lock;
-    print_uncollected_failures();
-  }
+  ~LibraryExit() { drain_at_exit(true); }
 } const library_exit;
 
 std::exception_ptr run_finalisers() {
@@ -104,7 +100,7 @@ void free_caches(Lock& lock, ExecutorState& executor) {
 void watch_process() {
   if (ever_used.exchange(true)) return;
   pthread_atfork(nullptr, nullptr, [] { in_forked_child = true; });
-  std::atexit(drain_at_exit);
+  std::atexit([] { drain_at_exit(); });
 }
 
 void finish_before_vendor_exits() {
@@ -112,6 +108,10 @@ void finish_before_vendor_exits() {
     drain_at_exit();
     vendors_gone = true;
   });
+}
+
+void finish_before_plugin_exits() {
+  std::atexit([] { drain_at_exit(); });
 }
 
 bool vendors_are_gone() noexcept { return vendors_gone.load(std::memory_order_relaxed); }

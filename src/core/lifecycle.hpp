@@ -9,6 +9,9 @@ void watch_process();
 /// Has queued work finish before the exit handlers that a vendor has registered so far.
 void finish_before_vendor_exits();
 
+/// The same for the handlers of a plug-in, which unregister its kernels.
+void finish_before_plugin_exits();
+
 /// Whether exit has come so far that no vendor may be called.
 bool vendors_are_gone() noexcept;
 

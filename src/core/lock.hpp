@@ -29,7 +29,7 @@ inline void require_not_forked() {
 class Lock {
  public:
   /// Throws Unavailable in the child of a fork().
-  Lock() : lock_(mutex_, std::defer_lock) {
+  Lock() : lock_(the_mutex, std::defer_lock) {
     require_not_forked();
     lock();
   }
@@ -49,7 +49,7 @@ class Lock {
  private:
   void lock_contended() noexcept;
 
-  alignas(128) static inline std::mutex mutex_;
+  alignas(128) static inline std::mutex the_mutex;
   std::unique_lock<std::mutex> lock_;
 };
 

@@ -1,11 +1,26 @@
 #include "core/native_slot.hpp"
 
+#include <runnel/stream.hpp>
+
 #include "core/executor_state.hpp"
+#include "core/text.hpp"
 
 namespace runnel::core {
 
 NativeSlot::~NativeSlot() {
-  while (!handles_.empty()) handles_.pop_back();  // a later handle may use an earlier one
+  auto destroy = [this](NativeContext& /*self*/) {
+    while (!handles_.empty()) handles_.pop_back();  // a later handle may use an earlier one
+  };
+  if (!native_ || handles_.empty()) {
+    destroy(*this);
+    return;
+  }
+  try {
+    detail::NativeBody body(detail::bind_arguments(destroy));
+    native_->issue(body, *this);  // selects the handles' device
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
 }
 
 Backend NativeSlot::backend() const noexcept { return executor_.backend; }

@@ -20,8 +20,8 @@ namespace runnel::core {
 class NativeSlot final : public NativeContext {
  public:
   /// `native` is null on a host executor.
-  NativeSlot(detail::ExecutorState& executor, std::unique_ptr<backend::NativeQueue> native, bool adopted) noexcept
-      : executor_(executor), native_(std::move(native)), adopted_(adopted) {}
+  NativeSlot(detail::ExecutorState& executor, std::unique_ptr<backend::NativeQueue> native) noexcept
+      : executor_(executor), native_(std::move(native)) {}
   ~NativeSlot() override;
 
   Backend backend() const noexcept override;
@@ -29,17 +29,20 @@ class NativeSlot final : public NativeContext {
   void* native_queue() const noexcept override { return native_ ? native_->handle() : nullptr; }
 
   backend::NativeQueue& native() const noexcept { return *native_; }
-  bool adopted() const noexcept { return adopted_; }
 
-  /// Moves the slot of an adopted queue on to another one. Its handles must be bound again before use.
-  void readopt(std::unique_ptr<backend::NativeQueue> native) noexcept { native_ = std::move(native); }
+  /// Moves the slot on to a caller's queue. Handles find out when they are next lent, and bind themselves again.
+  void adopt(std::unique_ptr<backend::NativeQueue> native) noexcept {
+    native_ = std::move(native);
+    adopted_ = true;
+  }
+  bool adopted() const noexcept { return adopted_; }
 
  private:
   void* find_or_make(const std::type_info& type, Factory make) override;
 
   detail::ExecutorState& executor_;
   std::unique_ptr<backend::NativeQueue> native_;
-  bool adopted_;
+  bool adopted_ = false;
   std::vector<std::pair<std::type_index, std::shared_ptr<void>>> handles_;
 };
 

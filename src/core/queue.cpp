@@ -53,7 +53,7 @@ void push_work(Queue& queue, Work&& work) {
 void push_wait(Queue& queue, const Mark& awaited) {
   Entry& entry = push(queue, Entry::Kind::wait);
   entry.awaited = awaited;
-  entry.ticket = awaited.queue->failures.begin_wait();
+  entry.ticket = awaited.queue->failures.begin_wait(has_spent_failure(*awaited.queue));
 }
 
 void push_marker(Queue& queue) { push(queue, Entry::Kind::marker); }

@@ -134,13 +134,15 @@ inline bool is_complete(const Mark& mark) noexcept {
   return !mark.queue || mark.queue->reached(mark.sequence, Stage::complete);
 }
 
-/// Whether waiting for the mark would neither delay anything nor pass on a failure. A dropped stream can no longer be
-/// synchronized, so its failure ends when it is collected anywhere.
+/// A dropped stream can no longer be synchronized, so its failure ends when it is collected anywhere.
+inline bool has_spent_failure(const Queue& queue) noexcept {
+  return queue.orphaned && queue.failures.was_collected_elsewhere();
+}
+
+/// Whether waiting for the mark would neither delay anything nor pass on a failure.
 inline bool is_settled(const Mark& mark) noexcept {
   if (!mark.queue) return true;
-  const FailureLog& failures = mark.queue->failures;
-  return is_complete(mark) &&
-         (!failures.spoils(mark.sequence) || (mark.queue->orphaned && failures.was_collected_elsewhere()));
+  return is_complete(mark) && (!mark.queue->failures.spoils(mark.sequence) || has_spent_failure(*mark.queue));
 }
 
 /// Drops the marks that a later one of the same queue implies.

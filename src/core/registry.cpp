@@ -53,13 +53,16 @@ backend::Provider& start(Backend backend) {
   return *state.provider;
 }
 
-ExecutorState& open_device(Backend backend, std::optional<int> wanted) {
-  backend::Provider* provider = nullptr;
+backend::Provider& require_started(Backend backend) {
   try {
-    provider = &start(backend);
+    return start(backend);
   } catch (const Unavailable& error) {
     throw Unavailable(fmt::format("{} is not available: {}", to_string(backend), error.what()));
   }
+}
+
+ExecutorState& open_device(Backend backend, std::optional<int> wanted) {
+  backend::Provider* provider = &require_started(backend);
   const int count = provider->device_count();
   const int device = wanted ? *wanted : default_device(backend, count);
   if (device >= count) {
@@ -140,7 +143,14 @@ ExecutorState& open_executor(std::string_view text) {
   return open_device(chosen.backend.value(), spec.device ? spec.device : chosen.device);
 }
 
-ExecutorState& open_executor(Backend backend, int device) {
+ExecutorState& executor_of_queue(Backend backend, void* queue) {
+  require_not_forked();
+  BackendState& state = state_of(backend);
+  const int device = (state.started ? *state.provider : require_started(backend)).device_of(queue);
+  {
+    const std::lock_guard guard(state.mutex);  // adopting once a call must not read the environment each time
+    if (const auto& executor = state.executors.at(static_cast<std::size_t>(device))) return *executor;
+  }
   load_limits();
   return open_device(backend, device);
 }

@@ -11,8 +11,10 @@ struct ExecutorState;
 
 namespace runnel::core {
 
-detail::ExecutorState& open_executor(std::string_view spec);
-detail::ExecutorState& open_executor(Backend backend, int device);
+detail::ExecutorState& open_executor(std::string_view text);
+
+/// The executor of a caller's native queue.
+detail::ExecutorState& executor_of_queue(Backend backend, void* queue);
 
 /// Starts the backends whose mode is `eager`, and opens their default devices. One that is not available is left so.
 void start_eager_backends();

@@ -57,6 +57,7 @@ Entry* Run::next() noexcept {
   return nullptr;
 }
 
+// NOLINTBEGIN(bugprone-exception-escape): the lock throws only in the child of a fork(), where no queue can go on
 void Run::finish(std::exception_ptr error) noexcept {
   Entry& entry = *entry_;
   if (error) fail(entry, std::exchange(error, nullptr));
@@ -86,6 +87,7 @@ void Run::fail(const Entry& entry, const std::exception_ptr& error) noexcept {
   const Lock lock;
   queue_.failures.strike(entry.sequence, std::move(failure));
 }
+// NOLINTEND(bugprone-exception-escape)
 
 void Run::end() { resume(queue_); }
 

@@ -133,7 +133,7 @@ void unwatch(Queue& queue, Stage stage, const std::condition_variable& thread) {
 
 Stage stage_needed(const Queue& queue, const Queue& awaited) {
   const bool native = &queue != &awaited && queue.timeline && queue.executor.backend == awaited.executor.backend &&
-                      queue.executor.vendor->can_wait_for(*awaited.executor.vendor);
+                      queue.executor.vendor->is_peer_of(*awaited.executor.vendor);
   return native ? Stage::issued : Stage::complete;
 }
 

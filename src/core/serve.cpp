@@ -14,7 +14,7 @@ NativeSlot& host_slot(Queue& queue) {
   if (!queue.slot) {
     const Lock lock;
     queue.slot = queue.executor.reuse_slot(queue.priority);
-    if (!queue.slot) queue.slot = std::make_unique<NativeSlot>(queue.executor, nullptr, false);
+    if (!queue.slot) queue.slot = std::make_unique<NativeSlot>(queue.executor, nullptr);
   }
   return *queue.slot;
 }

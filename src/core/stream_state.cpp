@@ -17,7 +17,7 @@ std::unique_ptr<NativeSlot> make_slot(Lock& lock, ExecutorState& executor, const
   if (executor.vendor == nullptr) return nullptr;
   const Unlocked unlocked(lock);
   executor.require_reachable();
-  return std::make_unique<NativeSlot>(executor, make(), false);
+  return std::make_unique<NativeSlot>(executor, make());
 }
 
 std::shared_ptr<Queue> default_queue(Lock& lock, ExecutorState& executor) {
@@ -71,8 +71,12 @@ void release_queue(Lock& lock, Queue& queue) {
   // The owner may destroy an adopted queue as soon as this returns, so nothing may be left to issue.
   if (adopted && backend::running_kernel == nullptr && !depends_on_caller(end)) {
     block_until(lock, end, Stage::issued);
-    const Unlocked unlocked(lock);
-    queue.timeline->detach();
+    std::unique_ptr<NativeSlot> slot = std::move(queue.slot);  // null if the queue has retired meanwhile
+    {
+      const Unlocked unlocked(lock);
+      queue.timeline->detach();
+    }
+    if (slot) queue.executor.keep_adopted_slot(std::move(slot), end);
   }
 }
 

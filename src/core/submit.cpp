@@ -90,7 +90,8 @@ void submit(const detail::StreamState& stream, Work&& work, std::span<const deta
 }
 
 Mark record(Lock& lock, Queue& queue) {
-  if (!queue.timeline || queue.orphaned) return end_of(queue);
+  const bool nothing_to_cover = !queue.is_shared_with_others && queue.reached(queue.submitted, Stage::complete);
+  if (!queue.timeline || queue.orphaned || nothing_to_cover) return end_of(queue);
   push_record(queue);
   Mark mark = end_of(queue);
   flush(lock, queue);
@@ -119,9 +120,9 @@ void submit(const Stream& stream, Work&& work, std::span<const Use> uses) {
   core::submit(Inside::of(stream), std::move(work), uses, false);
 }
 
-void submit_kernel(const Stream& stream, Work&& work, std::span<const Use> uses, Backend compiled_for) {
+void submit_kernel(const Stream& stream, Work&& work, std::span<const Use> uses, Backend built_for) {
   const ExecutorState& executor = Inside::of(stream).executor;
-  if (executor.vendor != nullptr && executor.backend != compiled_for) {
+  if (executor.vendor != nullptr && executor.backend != built_for) {
     const char* compiler = executor.backend == Backend::cuda  ? "nvcc"
                            : executor.backend == Backend::hip ? "hipcc"
                                                               : "icpx -fsycl";

@@ -38,6 +38,13 @@ std::shared_ptr<backend::NativeEvent> Timeline::event_for(Sequence sequence) {
 
 void Timeline::poll(Sequence sequence) {
   const std::lock_guard guard(mutex_);
+  // A new event would not be done at once even on an idle queue, so that is asked first.
+  const Sequence issued = issued_.load();
+  const bool uncovered = points_.empty() || points_.back().sequence < sequence;
+  if (uncovered && native_ != nullptr && completed() < sequence && native_->idle()) {
+    completed_.store(std::max(completed(), issued));
+    points_.clear();
+  }
   if (cover(sequence) != nullptr) drop_done();
 }
 

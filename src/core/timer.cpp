@@ -48,7 +48,7 @@ void queue_stamp(const Stream& stream, std::shared_ptr<Stamp> stamp) {
 
 }  // namespace
 
-Timer::Timer(const Stream& stream) : stream_(stream), stamps_(std::make_shared<detail::TimerStamps>()) {
+Timer::Timer(Stream stream) : stream_(std::move(stream)), stamps_(std::make_shared<detail::TimerStamps>()) {
   queue_stamp(stream_, {stamps_, &stamps_->start});
 }
 

@@ -12,6 +12,7 @@ runnel_add_library(runnel-linalg linalg
   ../io/writer.cpp
   csr.cpp
   dense.cpp
+  device_format.cpp
   host/instruction_set.cpp
   host/open_blas.cpp
   host/plain_matrix.cpp
@@ -27,4 +28,30 @@ target_link_libraries(runnel-linalg PUBLIC runnel PRIVATE fmt::fmt ZLIB::ZLIB ${
 target_include_directories(runnel-linalg SYSTEM PRIVATE "${RUNNEL_CBLAS_INCLUDE}")
 target_compile_options(runnel-linalg PRIVATE -fopenmp-simd -ffp-contract=fast -fno-math-errno -fno-trapping-math)
 runnel_build_as_unit(runnel-linalg)
-set_source_files_properties(operations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+get_property(sycl_prefix GLOBAL PROPERTY RUNNEL_SYCL_FOUND_PREFIX)
+set(onemkl_libraries)
+set(onemkl_sources)
+if(sycl_prefix AND EXISTS "${sycl_prefix}/include/oneapi/mkl/blas.hpp")
+  set(onemkl_sources vendor/onemkl_gemm.cpp)
+  foreach(name sycl_blas intel_ilp64 sequential core)
+    file(GLOB versions "${sycl_prefix}/lib/libmkl_${name}.so*")
+    list(GET versions 0 library)
+    list(APPEND onemkl_libraries "${library}")
+  endforeach()
+endif()
+
+runnel_add_kernels(runnel-linalg SOURCES kernels/portable.cpp CUDA_SOURCES vendor/cuda_dense.cpp
+  SYCL_SOURCES ${onemkl_sources})
+foreach(backend IN LISTS RUNNEL_DEVICE_BACKENDS)
+  runnel_warn_on_device(runnel-linalg-${backend})
+  install(TARGETS runnel-linalg-${backend} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endforeach()
+if(TARGET runnel-linalg-cuda)
+  target_link_libraries(runnel-linalg-cuda PRIVATE cublas cusolver)
+endif()
+if(onemkl_sources)
+  target_compile_definitions(runnel-linalg-sycl PRIVATE MKL_ILP64)
+  set_property(TARGET runnel-linalg-sycl APPEND PROPERTY RUNNEL_sycl_OPTIONS -isystem "${sycl_prefix}/include")
+  target_link_libraries(runnel-linalg-sycl PRIVATE -Wl,--no-as-needed ${onemkl_libraries})
+endif()

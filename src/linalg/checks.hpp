@@ -15,7 +15,7 @@ inline void require_size(const char* call, const char* name, Index size, Index w
 
 template <class A, class B>
 bool overlap(const Buffer<A>& a, const Buffer<B>& b) {
-  const std::less<const void*> before;
+  const auto before = [](const void* p, const void* q) { return std::less<>{}(p, q); };
   return before(a.data(), b.data() + b.size()) && before(b.data(), a.data() + a.size());
 }
 

@@ -54,6 +54,7 @@ void factor_and_report(const char* call, const char* fault, const Stream& stream
   require_shape(call, "A", shape_of(a), a.rows(), a.rows());
   const Buffer<int> info = wanted ? wanted.slice(0, 1) : Buffer<int>(stream, 1);
   require_reach(call, stream, a.values(), info);
+  if (a.rows() == 0) return fill(stream, info, 0);
   factor(info);
   if (wanted) return;
   const Buffer<int> on_host(stream, 1, Space::pinned);
@@ -108,7 +109,7 @@ void lu_solve(const Stream& stream, const DenseInput<T>& factors, const Buffer<c
   check_solve("lu_solve", stream, factors, b);
   require_size("lu_solve", "pivots", pivots.size(), b.rows());
   require_reach("lu_solve", stream, pivots);
-  operations<T>().lu_solve(stream, factors, pivots, b);
+  if (b.values().size() != 0) operations<T>().lu_solve(stream, factors, pivots, b);
 }
 
 template <Scalar T>
@@ -120,7 +121,7 @@ void cholesky_factor(const Stream& stream, const Dense<T>& a, const Buffer<int>&
 template <Scalar T>
 void cholesky_solve(const Stream& stream, const DenseInput<T>& factor, const Dense<T>& b) {
   check_solve("cholesky_solve", stream, factor, b);
-  operations<T>().cholesky_solve(stream, factor, b);
+  if (b.values().size() != 0) operations<T>().cholesky_solve(stream, factor, b);
 }
 
 #define RUNNEL_INSTANTIATE(T)                                                                                     \

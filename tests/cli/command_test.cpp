@@ -24,7 +24,8 @@ struct Outcome {
 class Command : public testing::Test {
  public:
   Outcome shell(const std::string& line) const {
-    const std::string whole = "cd " + scratch.path("") + " && { " + line + "; } >.out 2>.errors </dev/null";
+    const std::string whole =
+        "export RUNNEL_EXECUTOR=omp; cd " + scratch.path("") + " && { " + line + "; } >.out 2>.errors </dev/null";
     const int status = std::system(whole.c_str());
     return {WEXITSTATUS(status), contents_of(scratch.path(".out")), contents_of(scratch.path(".errors"))};
   }
@@ -35,7 +36,8 @@ class Command : public testing::Test {
   }
 
   Scratch scratch;
-  const std::string command = "'" RUNNEL_COMMAND "' ";
+  const std::string command =
+      "'" + (std::filesystem::read_symlink("/proc/self/exe").parent_path() / "runnel").string() + "' ";
 };
 
 TEST_F(Command, HasHelpAndAVersion) {

@@ -1,4 +1,5 @@
 // Rules 1 to 7: choosing, configuring and asking executors.
+#include <list>
 #include <sstream>
 #include <thread>
 #include <unordered_set>
@@ -16,7 +17,7 @@ class Executors : public Conformance {
     Executor::open(GetParam());
   }
 
-  std::string variable(const std::string& suffix) const {
+  static std::string variable(const std::string& suffix) {
     std::string name = GetParam();
     for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
     return "RUNNEL_" + name + "_" + suffix;
@@ -63,8 +64,11 @@ TEST_P(Executors, R01_ARequestThatCannotBeMetSaysWhy) {
 }
 
 TEST_P(Executors, R02_TheLocalRankPicksTheDevice) {
-  for (const char* name :
-       {"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID", "LOCAL_RANK"}) {
+  const std::array names{"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID",
+                         "LOCAL_RANK"};
+  std::list<ScopedVariable> unset;
+  for (const char* name : names) unset.emplace_back(name, nullptr);
+  for (const char* name : names) {
     {
       const ScopedVariable rank(name, "5");
       EXPECT_EQ(Executor::open(GetParam()).device_id(), 5 % device_count(executor.backend()));
@@ -91,7 +95,6 @@ TEST_P(Executors, R03_StartModeNoneMakesUseAnError) {
 }
 
 TEST(Options, R03_AnEagerBackendStartsWithTheFirstUseOfAny) {
-  const ScopedVariable listed("RUNNEL_TEST_EXECUTORS", "omp");  // so that listing the tests starts no backend
   in_new_process([] {
     Executor::open("omp");
     EXPECT_FALSE(is_started(Backend::reference));
@@ -161,9 +164,10 @@ TEST_P(Executors, R05_AttributesAreQueriedAndHandlesPrintThemselves) {
   EXPECT_GE(attributes.compute_units, 1);
   EXPECT_GE(attributes.warp_size, 1);
   EXPECT_GE(attributes.memory_bytes, 1U << 20U);
+  const std::string spec = GetParam() + ":" + std::to_string(executor.device_id());
   const Stream named(executor, {.priority = Priority::high, .name = "halo"});
-  EXPECT_EQ((std::ostringstream() << named).str(), "stream \"halo\" (" + GetParam() + ":0, nonblocking, high)");
-  EXPECT_EQ((std::ostringstream() << executor).str(), GetParam() + ":0");
+  EXPECT_EQ((std::ostringstream() << named).str(), "stream \"halo\" (" + spec + ", nonblocking, high)");
+  EXPECT_EQ((std::ostringstream() << executor).str(), spec);
 }
 
 TEST_P(Executors, R06_AnyThreadCanAlternateBetweenDevices) {

@@ -85,22 +85,18 @@ void count(const Stream& stream, Index n, Buffer<Counters> counters) {
 
 }  // namespace
 
-const TestKernels& kernels() {
-  static const TestKernels table = [] {
-    TestKernels made;
-    made.mix.on(Backend::omp, mix);
-    made.set_part.on(Backend::omp, set_part);
-    made.set_raw.on(Backend::omp, set_raw);
-    made.number_2d.on(Backend::omp, number_2d);
-    made.number_3d.on(Backend::omp, number_3d);
-    made.index_range.on(Backend::omp, index_range);
-    made.extremes.on(Backend::omp, extremes);
-    made.sum.on(Backend::omp, sum);
-    made.scan.on(Backend::omp, scan);
-    made.count.on(Backend::omp, count);
-    return made;
-  }();
-  return table;
-}
-
 }  // namespace runnel::test
+
+RUNNEL_KERNELS(registry) {
+  namespace test = runnel::test;
+  registry.add(test::kernels().mix, test::mix);
+  registry.add(test::kernels().set_part, test::set_part);
+  registry.add(test::kernels().set_raw, test::set_raw);
+  registry.add(test::kernels().number_2d, test::number_2d);
+  registry.add(test::kernels().number_3d, test::number_3d);
+  registry.add(test::kernels().index_range, test::index_range);
+  registry.add(test::kernels().extremes, test::extremes);
+  registry.add(test::kernels().sum, test::sum);
+  registry.add(test::kernels().scan, test::scan);
+  registry.add(test::kernels().count, test::count);
+}

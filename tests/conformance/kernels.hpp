@@ -25,22 +25,25 @@ struct Counters {
 
 struct TestKernels {
   /// to[i] = 31 to[i] + from[i] + salt, so the result shows the order of the calls.
-  Operation<void(Buffer<const Word>, Buffer<Word>, Word)> mix{"mix"};
+  Operation<void(Buffer<const Word>, Buffer<Word>, Word)> mix{"test::mix"};
   /// to[offset + i] = value, declaring only that part through a bundle.
-  Operation<void(Buffer<Word>, Index, Index, Word)> set_part{"set_part"};
+  Operation<void(Buffer<Word>, Index, Index, Word)> set_part{"test::set_part"};
   /// Through a raw pointer, which declares nothing.
-  Operation<void(Word*, Index, Word)> set_raw{"set_raw"};
+  Operation<void(Word*, Index, Word)> set_raw{"test::set_raw"};
   /// Adds 100 i + j + 1, or 10000 i + 100 j + k + 1, to each element of a box.
-  Operation<void(Buffer<Index>, Shape<2>)> number_2d{"number_2d"};
-  Operation<void(Buffer<Index>, Shape<3>)> number_3d{"number_3d"};
+  Operation<void(Buffer<Index>, Shape<2>)> number_2d{"test::number_2d"};
+  Operation<void(Buffer<Index>, Shape<3>)> number_3d{"test::number_3d"};
   /// The least and the greatest index, over whole ranges so that a count past 2^32 is quick on the host.
-  Operation<void(Index, Buffer<Extremes>)> index_range{"index_range"};
-  Operation<void(Buffer<const Index>, Buffer<Extremes>)> extremes{"extremes"};
-  Operation<void(Buffer<const float>, Buffer<float>)> sum{"sum"};
-  Operation<void(Buffer<const Index>, Buffer<Index>, bool)> scan{"scan"};
-  Operation<void(Index, Buffer<Counters>)> count{"count"};
+  Operation<void(Index, Buffer<Extremes>)> index_range{"test::index_range"};
+  Operation<void(Buffer<const Index>, Buffer<Extremes>)> extremes{"test::extremes"};
+  Operation<void(Buffer<const float>, Buffer<float>)> sum{"test::sum"};
+  Operation<void(Buffer<const Index>, Buffer<Index>, bool)> scan{"test::scan"};
+  Operation<void(Index, Buffer<Counters>)> count{"test::count"};
 };
 
-const TestKernels& kernels();
+inline const TestKernels& kernels() {
+  static const TestKernels table;
+  return table;
+}
 
 }  // namespace runnel::test

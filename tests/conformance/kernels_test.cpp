@@ -26,7 +26,7 @@ TEST_P(Kernels, R27_OnlyReferenceAndSimFallBackToTheHost) {
   host_only.on(Backend::omp, [](const Stream&) { return 1; });
   EXPECT_EQ(host_only.supports(executor.backend()), !is_gpu(executor.backend()));
   if (is_gpu(executor.backend())) {
-    EXPECT_THAT([&] { host_only(stream); }, throws<Unsupported>("it runs on reference, omp, sim"));
+    EXPECT_THAT([&] { host_only(stream); }, throws<Unsupported>("it runs on omp"));
     EXPECT_THAT([&] { parallel_for(stream, "plain", 1, [](Index) {}); }, throws<Unsupported>("was not compiled for"));
   } else {
     EXPECT_EQ(host_only(stream), 1);
@@ -47,6 +47,8 @@ TEST_P(Kernels, R28_EachIndexRunsOnce) {
 TEST_P(Kernels, R28_KernelsCoverTwoAndThreeDimensions) {
   std::vector<Index> plane;
   std::vector<Index> box;
+  plane.reserve(Index{41} * 37);
+  box.reserve(Index{61} * 59 * 19);
   for (Index n = 0; n < Index{41} * 37; ++n) plane.push_back(100 * (n / 37) + n % 37 + 1);
   for (Index n = 0; n < Index{61} * 59 * 19; ++n)
     box.push_back(10000 * (n / 19 / 59) + 100 * (n / 19 % 59) + n % 19 + 1);

@@ -41,7 +41,7 @@ TEST_P(Limited, R31_AFullStreamMakesSubmissionWaitAndSaysForWhat) {
     stream.enqueue("fourth", [] {});
     submitted.raise();
   });
-  errors.await("stream \"main\" has been full for 0.001 s, held up by \"gate\"");
+  errors.await(R"(stream "main" has been full for 0.001 s, held up by "gate")");
   EXPECT_FALSE(submitted.raised());
   first.open();
   submitter.join();
@@ -56,7 +56,7 @@ TEST_P(Limited, R31_WaitsRecordsFreesAndTasksNeverWaitForRoom) {
   stream.wait(other);
   stream.join(others, JoinMode::sync);
   stream.record();
-  Buffer<Word>(stream, 1);
+  EXPECT_TRUE(Buffer<Word>(stream, 1));
   const Stream third(executor);
   third.enqueue("submit", [&] {
     for (int k = 0; k < 5; ++k) stream.enqueue("extra", [&count] { ++count; });

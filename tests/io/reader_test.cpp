@@ -27,6 +27,7 @@ class Reader : public testing::Test {
   std::vector<T> by_rows(const std::string& text) const {
     const auto matrix = io::read_matrix<T>(file(text));
     std::vector<T> values;
+    values.reserve(matrix.rows() * matrix.columns());
     for (Index i = 0; i < matrix.rows() * matrix.columns(); ++i) {
       values.push_back(matrix.at(i / matrix.columns(), i % matrix.columns()));
     }
@@ -105,8 +106,9 @@ TEST_F(Reader, GivesTheSameMatrixHoweverTheFileWasSaved) {
            "%%MatrixMarket matrix coordinate real general\r2 2 2\r1 1 1.5\r2 1 -2\r",
            "\xef\xbb\xbf" + clean,
            "%MATRIXMARKET Matrix COORDINATE Real GENERAL\n2 2 2\n1 1 1.5\n2 1 -2",
-           "\n% first\n %%MatrixMarket\tmatrix coordinate real general \n\n% a\n 2\t2  2 % b\n\n+1 01 1.5%c\n \t\n2 1 "
-           "-2\n\n%\n",
+           std::string("\n% first\n %%MatrixMarket\tmatrix coordinate real general \n\n% a\n 2\t2  2 % b\n\n+1 01 "
+                       "1.5%c\n \t\n2 1 "
+                       "-2\n\n%\n"),
            gzipped(clean),
            gzipped(clean.substr(0, 55)) + gzipped(clean.substr(55)),
        }) {

@@ -119,7 +119,7 @@ TEST_P(PublicData, PlainBicgstab) { check_solves(Method::bicgstab, "bicgstab_pla
 TEST_P(PublicData, PlainGmres) { check_solves(Method::gmres, "gmres30_plain_iters", false); }
 
 TEST_P(PublicData, BicgstabRecoversFromItsBreakdownOnJpwh991) {
-  const auto matrix = io::read_matrix<double>(RUNNEL_TEST_DATA "/matrices/jpwh_991.mtx");
+  const auto matrix = io::read_matrix<double>(data_folder() + "/matrices/jpwh_991.mtx");
   std::vector<double> b;
   for (const Wide sum : product(matrix, std::vector<double>(991, 1))) b.push_back(static_cast<double>(sum.real()));
   const auto [result, x] = solve_on(stream, matrix, b, {.method = Method::bicgstab}, true);

@@ -1,4 +1,4 @@
-// Runs a test on every executor that is present.
+// Runs a test on every executor under test.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -12,18 +12,12 @@
 
 namespace runnel::test {
 
-/// The backends that RUNNEL_TEST_EXECUTORS lists, which must then be there; else all that are available.
+/// The backends that RUNNEL_TEST_EXECUTORS lists; by default, the host's.
 inline std::vector<std::string> executor_names() {
+  const char* listed = std::getenv("RUNNEL_TEST_EXECUTORS");
+  std::istringstream list(listed != nullptr ? listed : "reference,omp");
   std::vector<std::string> names;
-  if (const char* listed = std::getenv("RUNNEL_TEST_EXECUTORS")) {
-    std::istringstream list(listed);
-    for (std::string name; std::getline(list, name, ',');) names.push_back(name);
-    return names;
-  }
-  for (const Backend backend :
-       {Backend::reference, Backend::omp, Backend::sim, Backend::cuda, Backend::hip, Backend::sycl}) {
-    if (device_count(backend) > 0) names.emplace_back(to_string(backend));
-  }
+  for (std::string name; std::getline(list, name, ',');) names.push_back(name);
   return names;
 }
 

@@ -49,9 +49,15 @@ class Scratch {
 /// One line of an expected.tsv, by column. "path" is the file that it describes.
 using Expectation = std::map<std::string, std::string>;
 
-/// The lines of `<RUNNEL_TEST_DATA>/<folder>/expected.tsv`; none if that is absent.
+/// The variable RUNNEL_TEST_DATA, or else the CMake setting of that name.
+inline std::string data_folder() {
+  const char* chosen = std::getenv("RUNNEL_TEST_DATA");
+  return chosen != nullptr ? chosen : RUNNEL_TEST_DATA;
+}
+
+/// The lines of `<data_folder>/<folder>/expected.tsv`; none if that is absent.
 inline std::vector<Expectation> expectations(const std::string& folder) {
-  const std::string base = std::string(RUNNEL_TEST_DATA) + "/" + folder + "/";
+  const std::string base = data_folder() + "/" + folder + "/";
   std::ifstream table(base + "expected.tsv");
   std::vector<std::string> columns;
   std::vector<Expectation> rows;
@@ -69,6 +75,6 @@ inline std::vector<Expectation> expectations(const std::string& folder) {
   return rows;
 }
 
-inline constexpr const char* no_data = "the public test matrices are not in " RUNNEL_TEST_DATA;
+inline const std::string no_data = "the public test matrices are not in " + data_folder();
 
 }  // namespace runnel::test

@@ -57,6 +57,7 @@ struct BoundAt;
 // Not a std::tuple, which is neither trivially copyable nor usable in device code.
 template <std::size_t... Positions, class Function, class... Values>
 struct BoundAt<std::index_sequence<Positions...>, Function, Values...> : Stored<Positions, Values>... {
+  using Callee = Function;
   Function function;
 
   template <class... Indices>

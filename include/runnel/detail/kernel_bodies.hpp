@@ -10,17 +10,25 @@
 #include <span>
 #include <utility>
 
+#if defined(RUNNEL_FOR_CUDA) || defined(RUNNEL_FOR_HIP)
+#include <runnel/detail/gpu_launch.hpp>
+#elif defined(RUNNEL_FOR_SYCL)
+#include <runnel/detail/sycl_launch.hpp>
+#endif
+
 namespace runnel::detail {
 
 /// The number of items in a box. Negative extents and overflow are InvalidArgument.
 RUNNEL_API Index count_items(const Label& label, std::span<const Index> extents);
 
 /// Queues a kernel. A device stream takes it only if it was compiled for that device; else this is Unsupported.
-RUNNEL_API void submit_kernel(const Stream& stream, Work&& work, std::span<const Use> uses, Backend compiled_for);
+RUNNEL_API void submit_kernel(const Stream& stream, Work&& work, std::span<const Use> uses, Backend built_for);
 
 inline namespace RUNNEL_COMPILER {
 
+#ifdef RUNNEL_FOR_HOST
 inline constexpr Backend compiled_for = Backend::omp;
+#endif
 
 /// A local copy lets the compiler keep arguments in registers, since no store of the kernel can change them.
 template <class Call>
@@ -46,9 +54,23 @@ class LoopBody final : public MovableBody<LoopBody<Rank, Call>> {
     }
   }
 
+#ifndef RUNNEL_FOR_HOST
+  void issue(NativeContext& context) override {
+    const DeviceLoop<Rank, Call> loop(extents_, call_);
+    if (loop.count != 0) launch_loop(context, loop);
+  }
+#endif
+
  private:
   Index extents_[Rank];
   Call call_;
+};
+
+template <class T>
+struct ReductionTarget {
+  Index count;
+  T* result;
+  T* partials;  // on a device, one for each block
 };
 
 template <class T, class Operation, class Call>
@@ -56,8 +78,8 @@ class ReductionBody final : public MovableBody<ReductionBody<T, Operation, Call>
  public:
   static inline KernelCost cost;
 
-  ReductionBody(T* result, const T& identity, Operation&& operation, Call&& call)
-      : result_(result), identity_(identity), operation_(std::move(operation)), call_(std::move(call)) {}
+  ReductionBody(const ReductionTarget<T>& target, const T& identity, Operation&& operation, Call&& call)
+      : target_(target), identity_(identity), operation_(std::move(operation)), call_(std::move(call)) {}
 
   void run_part(Index begin, Index end, void* partial) const override {
     LocalCall<Call> call = call_;
@@ -77,11 +99,24 @@ class ReductionBody final : public MovableBody<ReductionBody<T, Operation, Call>
       std::memcpy(static_cast<void*>(&partial), partials, sizeof(T));
       total = static_cast<T>(operation_(total, partial));
     }
-    *result_ = total;
+    *target_.result = total;
   }
 
+#ifndef RUNNEL_FOR_HOST
+  void issue(NativeContext& context) override {
+    const int blocks = reduction_blocks<T>(target_.count);
+    T* const first_target = blocks == 1 ? target_.result : target_.partials;
+    launch_reduction(context, blocks,
+                     DeviceReduction<T, Operation, Call>{target_.count, first_target, identity_, operation_, call_});
+    if (blocks == 1) return;
+    launch_reduction(context, 1, DeviceReduction<T, Operation, Load<T>>{blocks, target_.result, identity_, operation_, {
+                                                                          target_.partials
+                                                                        }});
+  }
+#endif
+
  private:
-  T* result_;
+  ReductionTarget<T> target_;
   T identity_;
   Operation operation_;
   Call call_;

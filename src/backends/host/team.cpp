@@ -34,9 +34,8 @@ class Backoff {
 
 // ThreadSanitizer cannot see libgomp hand the region its variables. All else passes through the atomics, which it can.
 __attribute__((no_sanitize("thread"))) void Team::assemble(void (*lead)(void*), void* context) {
-  const int members = size();
   set_open(true);
-#pragma omp parallel num_threads(members)
+#pragma omp parallel num_threads(size())
   {
     const int member = omp_get_thread_num();
     if (member == 0) {

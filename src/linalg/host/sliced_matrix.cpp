@@ -64,6 +64,7 @@ struct Product {
   }
 
   static void prefetch(const N* value) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the array
     __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(value) + prefetch_distance));
   }
 

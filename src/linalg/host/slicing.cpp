@@ -177,6 +177,7 @@ SlicedArrays<Number<T>> slice_matrix(const Stream& stream, const HostCsr<T>& mat
                          Buffer<std::int32_t>(stream, chunks.back().index),
                          Buffer<LooseEntry<N>>(stream, chunks.back().loose)};
 
+  // NOLINTBEGIN(readability-non-const-parameter): the writer stores through them
   const auto store = [pattern, source = matrix.values().data()](Index begin, Index end, const Chunk* chunk, N* values,
                                                                 std::int32_t* indices, LooseEntry<N>* loose) {
     SlicePlan plan;
@@ -184,6 +185,7 @@ SlicedArrays<Number<T>> slice_matrix(const Stream& stream, const HostCsr<T>& mat
                      loose + chunk[begin].loose};
     for (Index c = begin; c < end; ++c) encode_chunk(pattern, chunk[c].row, chunk[c + 1].row, plan, writer);
   };
+  // NOLINTEND(readability-non-const-parameter)
   parallel_for(stream, "store slices", std::ssize(chunks) - 1, by_range(store), read(arrays.chunks),
                write(arrays.values), write(arrays.indices), write(arrays.loose));
   stream.synchronize();

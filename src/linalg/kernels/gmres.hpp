@@ -149,7 +149,7 @@ class Gmres final : public Iteration {
  private:
   using K = GmresKernels<T>;
 
-  const Buffer<T>& preconditioned(const Buffer<T>& v) const {
+  Buffer<T> preconditioned(const Buffer<T>& v) const {
     if (problem_.preconditioner == nullptr) return v;
     problem_.preconditioner->apply(stream_, v, z_);
     return z_;

@@ -4,13 +4,15 @@
 // anything to do. Its `operator()(i)` does one element, and may return a struct of Real numbers to be summed.
 #pragma once
 
-#include <cstring>
 #include <runnel/parallel_for.hpp>
 #include <runnel/reduce.hpp>
 #include <utility>
 
-#include "linalg/host/instruction_set.hpp"
 #include "linalg/number.hpp"
+
+#ifdef RUNNEL_FOR_HOST
+#include "linalg/host/instruction_set.hpp"
+#endif
 
 namespace runnel::linalg {
 inline namespace RUNNEL_COMPILER {
@@ -18,7 +20,7 @@ inline namespace RUNNEL_COMPILER {
 /// A struct of Real numbers, as an array.
 template <class R, class Sum>
 struct Parts {
-  static constexpr int count = sizeof(Sum) / sizeof(R);
+  static constexpr int count = sizeof(Sum) / sizeof(R);  // NOLINT(bugprone-sizeof-expression): Sum may be R
   R part[count];
 
   RUNNEL_FN static Parts of(const Sum& sum) { return __builtin_bit_cast(Parts, sum); }
@@ -35,6 +37,8 @@ struct AddParts {
     return total.sum();
   }
 };
+
+#ifdef RUNNEL_FOR_HOST
 
 struct Sweep {
   template <class Kernel>
@@ -81,6 +85,29 @@ struct SweepAndSum {
     });
   }
 };
+
+#else
+
+struct Sweep {
+  template <class Kernel>
+  RUNNEL_FN void operator()(Index begin, Index end, Kernel kernel) const {
+    if (!kernel.prepare()) return;
+    for (Index i = begin; i < end; ++i) kernel(i);
+  }
+};
+
+template <class R, class Sum>
+struct SweepAndSum {
+  template <class Kernel>
+  RUNNEL_FN Sum operator()(Index begin, Index end, Kernel kernel) const {
+    if (!kernel.prepare()) return Sum{};
+    Sum sum = kernel(begin);
+    for (Index i = begin + 1; i < end; ++i) sum = AddParts<R>{}(sum, kernel(i));
+    return sum;
+  }
+};
+
+#endif
 
 struct RunOnce {
   template <class Step>

@@ -1,0 +1,12 @@
+add_executable(example-portable portable/main.cpp)
+runnel_configure_target(example-portable)
+target_link_libraries(example-portable PRIVATE runnel::runnel)
+runnel_add_kernels(example-portable SOURCES portable/smooth.cpp)
+runnel_add_script_test(Example.Portable example-portable omp)
+
+if("cuda" IN_LIST RUNNEL_DEVICE_BACKENDS)
+  add_executable(example-cuda-interop)
+  runnel_configure_target(example-cuda-interop)
+  runnel_add_device_sources(example-cuda-interop cuda cuda_interop.cu)
+  target_link_libraries(example-cuda-interop PRIVATE runnel::runnel cublas)
+endif()

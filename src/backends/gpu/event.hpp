@@ -1,0 +1,100 @@
+// Events, and the pool that they come from.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "backends/gpu/calls.hpp"
+
+namespace runnel::gpu {
+
+/// One device's events of one kind. None is recorded again while pending, which HIP leaves undefined. None is
+/// destroyed, so giving one back needs no vendor, even at exit.
+class EventPool {
+ public:
+  EventPool(int device, bool timed) noexcept : device_(device), timed_(timed) {}
+
+  int device() const noexcept { return device_; }
+
+  /// With the device current.
+  EventHandle take() {
+    const std::lock_guard guard(mutex_);
+    if (!finished_.empty()) return pop(finished_);
+    if (!unknown_.empty()) {
+      if (is_ready(GPU(EventQuery)(unknown_.front()), GPU_PREFIX "EventQuery")) return pop(unknown_);
+      unknown_.push_back(pop(unknown_));
+    }
+    EventHandle event = nullptr;
+    GPU_CALL(EventCreateWithFlags, &event, timed_ ? GPU(EventDefault) : GPU(EventDisableTiming));
+    return event;
+  }
+
+  void give_back(EventHandle event, bool finished) {
+    const std::lock_guard guard(mutex_);
+    (finished ? finished_ : unknown_).push_back(event);
+  }
+
+ private:
+  static EventHandle pop(std::deque<EventHandle>& events) {
+    EventHandle event = events.front();
+    events.pop_front();
+    return event;
+  }
+
+  int device_;
+  bool timed_;
+  std::mutex mutex_;
+  std::deque<EventHandle> finished_;
+  std::deque<EventHandle> unknown_;
+};
+
+class Event final : public backend::NativeEvent {
+ public:
+  explicit Event(EventPool& pool) : pool_(pool), handle_(pool.take()) {}
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() override { pool_.give_back(handle_, finished_); }
+
+  EventHandle handle() const noexcept { return handle_; }
+
+  bool done() override {
+    const DeviceGuard guard(pool_.device());
+    if (!is_ready(GPU(EventQuery)(handle_), GPU_PREFIX "EventQuery")) return false;
+    return finished_ = true;
+  }
+
+  void synchronize() override {
+#ifdef RUNNEL_GPU_IS_HIP
+    // HIP's own wait holds the event's lock, which would block another thread's query or stream wait.
+    for (int polls = 0; !done(); polls += polls < 1000 ? 1 : 0) {
+      std::this_thread::sleep_for(std::chrono::microseconds(polls < 1000 ? 0 : 50));
+    }
+#else
+    const DeviceGuard guard(pool_.device());
+    GPU_CALL(EventSynchronize, handle_);
+    finished_ = true;
+#endif
+  }
+
+  double seconds_since(NativeEvent& start) override {
+    const DeviceGuard guard(pool_.device());
+    float milliseconds = 0;
+    GPU_CALL(EventElapsedTime, &milliseconds, static_cast<Event&>(start).handle_, handle_);
+    return double{milliseconds} / 1000;
+  }
+
+ private:
+  EventPool& pool_;
+  EventHandle handle_;
+  std::atomic<bool> finished_{false};
+};
+
+struct EventPools {
+  explicit EventPools(int device) : plain(device, false), timed(device, true) {}
+  EventPool plain;
+  EventPool timed;
+};
+
+}  // namespace runnel::gpu

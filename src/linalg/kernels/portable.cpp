@@ -1,0 +1,49 @@
+// Registers the kernels that every backend shares.
+#include <runnel/portable.hpp>
+
+#include "linalg/kernels/bicgstab.hpp"
+#include "linalg/kernels/cg.hpp"
+#include "linalg/kernels/gmres.hpp"
+#include "linalg/kernels/vector_kernels.hpp"
+#include "linalg/operations.hpp"
+
+#ifndef RUNNEL_FOR_HOST
+#include "linalg/kernels/device_matrix.hpp"
+#include "linalg/kernels/gemm.hpp"
+#endif
+
+namespace runnel::linalg {
+namespace {
+
+template <class Method, Scalar T>
+std::unique_ptr<Iteration> make(const Stream& /*stream*/, const Problem<T>& problem) {
+  return std::make_unique<Method>(problem);
+}
+
+template <Scalar T>
+void add_portable(KernelRegistry& registry) {
+  const Operations<T> table;
+  registry.add(table.scale, VectorKernels<T>::scale);
+  registry.add(table.axpy, VectorKernels<T>::template add<true>);
+  registry.add(table.aypx, VectorKernels<T>::template add<false>);
+  registry.add(table.multiply, VectorKernels<T>::multiply);
+  registry.add(table.dot, VectorKernels<T>::dot);
+  registry.add(table.norm2, queue_norm2<T>);
+  registry.add(table.cg, make<Cg<T>, T>);
+  registry.add(table.bicgstab, make<Bicgstab<T>, T>);
+  registry.add(table.gmres, make<Gmres<T>, T>);
+#ifndef RUNNEL_FOR_HOST
+  registry.add(table.store_matrix, store_for_device<T>);
+  registry.add(table.gemm, queue_gemm<T>);
+#endif
+}
+
+}  // namespace
+}  // namespace runnel::linalg
+
+RUNNEL_KERNELS(registry) {
+  runnel::linalg::add_portable<float>(registry);
+  runnel::linalg::add_portable<double>(registry);
+  runnel::linalg::add_portable<std::complex<float>>(registry);
+  runnel::linalg::add_portable<std::complex<double>>(registry);
+}

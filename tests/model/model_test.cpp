@@ -1,0 +1,264 @@
+// What only the model can show about the CUDA and HIP source, and that the model does forbid what it should.
+#include <runnel/native/cuda.hpp>
+#include <thread>
+
+#include "support/executors.hpp"
+#include "support/gate.hpp"
+#include "support/process.hpp"
+
+namespace runnel::test {
+namespace {
+
+using testing::Each;
+
+cudaStream_t make_native_stream(int device) {
+  int previous = 0;
+  cudaGetDevice(&previous);
+  cudaSetDevice(device);
+  cudaStream_t stream = nullptr;
+  cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, 0);
+  cudaSetDevice(previous);
+  return stream;
+}
+
+/// A native kernel: *target = 10 * *target + digit.
+void append_digit(cudaStream_t stream, int* target, int digit) {
+  model::launch(stream, [=] {
+    *target = 10 * *target + digit;
+    return cudaSuccess;
+  });
+}
+
+void queue_digit(const Stream& stream, int* target, int digit) {
+  stream.enqueue_native("digit", [=](NativeContext& context) { append_digit(cuda::stream(context), target, digit); });
+}
+
+class Model : public testing::Test {
+ public:
+  Model() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+  void TearDown() override {
+    stream = {};
+    const CapturedErrors ignored;
+    shutdown();
+  }
+
+  template <class Lend>
+  model::Handle handle_of(const Stream& on, Lend lend) const {
+    model::Handle seen{};
+    on.enqueue_native("lend", [&](NativeContext& context) { seen = *lend(context); });
+    cuda::stream(on);
+    return seen;
+  }
+
+  Executor executor = Executor::open("cuda:0");
+  Stream stream{executor};
+  int number = 0;
+};
+
+TEST_F(Model, ForbidsWhatTheVendorsDo) {
+  cudaStream_t native = make_native_stream(0);
+  cudaEvent_t event = nullptr;
+  cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+  EXPECT_DEATH(append_digit(make_native_stream(1), &number, 1), "a wrong current device");
+  EXPECT_DEATH((model::launch(native, [native] { return cudaStreamQuery(native); }), cudaStreamSynchronize(native)),
+               "a call from a callback");
+  EXPECT_DEATH((cudaStreamDestroy(native), cudaStreamQuery(native)), "a dead stream");
+  EXPECT_DEATH((append_digit(native, &number, 1), cudaEventRecord(event, native), cudaEventRecord(event, native)),
+               "re-recording a pending event");
+}
+
+TEST_F(Model, R06_EachCallSelectsItsDeviceAndRestoresTheCallers) {
+  std::thread([] {
+    for (const int own : {0, 1}) {
+      cudaSetDevice(own);
+      for (const char* name : {"cuda:1", "cuda:0"}) {
+        const Stream on(Executor::open(name));
+        EXPECT_THAT(to_host(on, to_device(on, std::vector{4, 4})), Each(4));
+        int current = -1;
+        cudaGetDevice(&current);
+        EXPECT_EQ(current, own);
+      }
+    }
+  }).join();
+}
+
+TEST_F(Model, R04_PeerAccessIsAskedForAndOneWay) {
+  const Executor second = Executor::open("cuda:1");
+  EXPECT_TRUE(executor.can_access(second));
+  EXPECT_FALSE(second.can_access(executor));
+  EXPECT_THAT([&] { fill(Stream(second), Buffer<int>(stream, 1), 0); },
+              throws<InvalidArgument>("cannot reach device memory of cuda:0"));
+}
+
+TEST_F(Model, R10_TheDefaultStreamIsTheLegacyOneAndCoversOthersWork) {
+  const Stream by_default(executor, {.type = StreamType::device_default});
+  EXPECT_EQ(cuda::stream(by_default), cudaStreamLegacy);
+  append_digit(cudaStreamLegacy, &number, 1);
+  by_default.enqueue("look", [this] { number = 10 * number + 2; });
+  by_default.synchronize();
+  EXPECT_EQ(number, 12);
+}
+
+TEST_F(Model, R11_PrioritiesAreThreeDifferentNumbers) {
+  std::vector<int> numbers;
+  for (const Priority priority : {Priority::low, Priority::medium, Priority::high}) {
+    cudaStreamGetPriority(cuda::stream(Stream(executor, {.priority = priority})), &numbers.emplace_back());
+  }
+  EXPECT_THAT(numbers, testing::ElementsAre(0, -2, -5));
+}
+
+TEST_F(Model, R14_DeviceWorkWaitsOnTheDeviceAndPassesStraightThrough) {
+  const Stream second(Executor::open("cuda:1"));
+  queue_digit(stream, &number, 1);
+  second.wait(stream);
+  std::thread::id issuer;
+  second.enqueue_native("who", [&](NativeContext& /*context*/) { issuer = std::this_thread::get_id(); });
+  EXPECT_EQ(issuer, std::this_thread::get_id());
+  queue_digit(second, &number, 2);
+  EXPECT_EQ(number, 0);
+  second.synchronize();
+  EXPECT_EQ(number, 12);
+}
+
+TEST_F(Model, R19_NativeAndRunnelWorkAlternateOnAnAdoptedStream) {
+  cudaStream_t native = make_native_stream(0);
+  const int waits = model::counters().device_wide_waits;
+  for (int digit = 1; digit < 7; digit += 2) {
+    append_digit(native, &number, digit);
+    queue_digit(cuda::adopt(native), &number, digit + 1);
+  }
+  const Stream adopted = cuda::adopt(native);
+  append_digit(native, &number, 7);
+  stream.wait(adopted);
+  queue_digit(stream, &number, 8);
+  stream.synchronize();
+  append_digit(native, &number, 9);
+  poll_until_idle(adopted);
+  EXPECT_EQ(number, 123456789);
+  EXPECT_EQ(model::counters().device_wide_waits, waits);
+  EXPECT_EQ(cuda::adopt(make_native_stream(1)).executor().device_id(), 1);
+  EXPECT_THROW(cuda::adopt(cudaStreamPerThread), InvalidArgument);
+}
+
+TEST_F(Model, R19_AnAdoptedStreamIsNeverTouchedAfterItsLastHandle) {
+  cudaStream_t native = make_native_stream(0);
+  Buffer<int> buffer;
+  {
+    const Stream adopted = cuda::adopt(native);
+    buffer = Buffer<int>(adopted, 4);
+    adopted.enqueue("holds the fill back", [] {});
+    fill(adopted, buffer, 3);
+  }
+  cudaStreamDestroy(native);
+  EXPECT_THAT(to_host(stream, buffer), Each(3));
+  buffer = {};
+  executor.synchronize();
+  executor.trim();
+  EXPECT_EQ(executor.memory_stats().reserved_bytes, 0U);
+}
+
+TEST_F(Model, R19_TheBareStreamComesAfterHeldWork) {
+  stream.enqueue("holds the digit back", [] {});
+  queue_digit(stream, &number, 1);
+  append_digit(cuda::stream(stream), &number, 2);
+  stream.synchronize();
+  EXPECT_EQ(number, 12);
+  EXPECT_THROW(cuda::stream(Stream(executor.master())), Unsupported);
+}
+
+TEST_F(Model, R19_NativeMemoryOutlivesRunnelsHandles) {
+  void* native = nullptr;
+  cudaMalloc(&native, sizeof(int));
+  fill(Stream(executor), Buffer<int>::borrow(executor, static_cast<int*>(native), 1), 6);
+  TearDown();
+  EXPECT_EQ(*static_cast<int*>(native), 6);
+  EXPECT_EQ(cudaFree(native), cudaSuccess);
+}
+
+TEST_F(Model, R20_HandlesAreMadeOneByOneBoundOnceAndLentInTheStatedMode) {
+  const int before = model::counters().handles_created;
+  const auto blas = [](ScalarMode mode) {
+    return [mode](NativeContext& context) { return cuda::blas(context, mode); };
+  };
+  EXPECT_EQ(handle_of(stream, blas(ScalarMode::device)).mode, CUBLAS_POINTER_MODE_DEVICE);
+  const model::Handle again = handle_of(stream, blas(ScalarMode::host));
+  EXPECT_EQ(again.mode, CUBLAS_POINTER_MODE_HOST);
+  EXPECT_EQ(again.stream, cuda::stream(stream));
+  EXPECT_EQ(again.bindings, 1);
+  EXPECT_EQ(model::counters().handles_created, before + 1);
+
+  const Stream second(Executor::open("cuda:1"));
+  EXPECT_EQ(handle_of(second, cuda::solver).device, 1);
+  EXPECT_EQ(handle_of(second, [](NativeContext& context) { return cuda::sparse(context); }).stream,
+            cuda::stream(second));
+  EXPECT_EQ(model::counters().handles_created, before + 3);
+}
+
+TEST_F(Model, R20_AdoptingOnceACallMakesOneHandle) {
+  cudaStream_t native = make_native_stream(0);
+  const int before = model::counters().handles_created;
+  for (int call = 0; call < 20; ++call) {
+    append_digit(native, &number, 0);
+    EXPECT_EQ(handle_of(cuda::adopt(native), cuda::solver).stream, native);
+  }
+  EXPECT_EQ(model::counters().handles_created, before + 1);
+  executor.synchronize();
+  cudaStream_t another = make_native_stream(0);
+  EXPECT_EQ(handle_of(cuda::adopt(another), cuda::solver).stream, another);
+}
+
+TEST_F(Model, R20_AHandleThatLacksMemoryIsTriedAgain) {
+  model::counters().failing_creations = 2;
+  EXPECT_EQ(handle_of(stream, cuda::solver).device, 0);
+  model::counters().failing_creations = 3;
+  EXPECT_THAT([this] { handle_of(stream, [](NativeContext& context) { return cuda::blas(context); }); },
+              throws<TaskFailed>("cublasCreate failed: CUBLAS_STATUS_ALLOC_FAILED"));
+}
+
+TEST_F(Model, R25_NoCopyMakesTheVendorBlockTheCaller) {
+  std::vector<int> host(4, 1);
+  const Buffer<int> pinned(stream, 8, Space::pinned);
+  queue_digit(stream, &number, 1);
+  copy(stream, std::span(host), pinned.slice(0, 4));
+  queue_digit(stream, &number, 2);
+  copy(stream, pinned.slice(0, 4), pinned.slice(4, 4));
+  EXPECT_THAT(to_host(stream, pinned), Each(1));
+  EXPECT_EQ(model::counters().blocking_calls, 0);
+}
+
+TEST_F(Model, R30_ALaunchErrorFailsItsOwnWorkWithTheVendorsName) {
+  model::set_last_error(cudaErrorLaunchOutOfResources);
+  queue_digit(stream, &number, 1);
+  stream.synchronize();
+  stream.enqueue_native("big",
+                        [](NativeContext& /*context*/) { model::set_last_error(cudaErrorLaunchOutOfResources); });
+  EXPECT_THAT([this] { stream.synchronize(); }, throws<TaskFailed>("cudaErrorLaunchOutOfResources"));
+  queue_digit(stream, &number, 2);
+  stream.synchronize();
+  EXPECT_EQ(number, 12);
+}
+
+TEST_F(Model, R29_AStickyErrorIsPermanentAndReachesWhateverWaits) {
+  in_new_process([this] {
+    const Stream second(executor);
+    const Stream host(executor.master());
+    const Gate gate(host);
+    queue_digit(second, &number, 1);
+    host.wait(second);
+    host.enqueue("on garbage", [] { ADD_FAILURE(); });
+    stream.enqueue_native("wild", [](NativeContext& context) {
+      model::launch(cuda::stream(context), [] { return cudaErrorIllegalAddress; });
+    });
+    const auto lost = throws<TaskFailed>("cudaErrorIllegalAddress");
+    EXPECT_THAT([&] { stream.synchronize(); }, lost);
+    EXPECT_THAT([&] { stream.synchronize(); }, lost);
+    EXPECT_THAT([&] { Buffer<int>(second, 1); }, lost);
+    EXPECT_THAT([&] { Stream{executor}; }, lost);
+    gate.open();
+    EXPECT_THAT([&] { host.synchronize(); }, lost);
+    EXPECT_NO_THROW(host.synchronize());
+  });
+}
+
+}  // namespace
+}  // namespace runnel::test

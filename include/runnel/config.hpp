@@ -11,19 +11,19 @@
 #if defined(__HIP__)
 #define RUNNEL_FN __attribute__((host)) __attribute__((device))
 #define RUNNEL_COMPILER for_hip
-#define RUNNEL_FOR_HIP 1
+#define RUNNEL_FOR_HIP
 #elif defined(__CUDACC__)
 #define RUNNEL_FN __host__ __device__
 #define RUNNEL_COMPILER for_cuda
-#define RUNNEL_FOR_CUDA 1
+#define RUNNEL_FOR_CUDA
 #elif defined(SYCL_LANGUAGE_VERSION)
 #define RUNNEL_FN
 #define RUNNEL_COMPILER for_sycl
-#define RUNNEL_FOR_SYCL 1
+#define RUNNEL_FOR_SYCL
 #else
 #define RUNNEL_FN
 #define RUNNEL_COMPILER for_host
-#define RUNNEL_FOR_HOST 1
+#define RUNNEL_FOR_HOST
 #endif
 
 namespace runnel {

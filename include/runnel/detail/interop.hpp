@@ -30,7 +30,7 @@ class LibraryHandle {
   /// Binding is not free, as it resets cuBLAS's workspace, so it is done only when the queue has changed.
   static typename Library::Handle lend(NativeContext& context, Backend backend) {
     require_backend(context.backend(), backend);
-    LibraryHandle& held = context.handle<LibraryHandle>();
+    auto& held = context.handle<LibraryHandle>();
     if (!held.bound_ || held.queue_ != context.native_queue()) {
       Library::bind(held.handle_, context.native_queue());
       held.queue_ = context.native_queue();

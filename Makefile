@@ -5,7 +5,7 @@
 #   make test-hip, make test-sycl           install that toolchain, then build and test its backend
 #   make test-asan, make test-tsan          the tests under the sanitizers
 #   make lint                               formatting, clang-tidy and the layering check
-#   make bench [MATRICES=...]               time CG beside Eigen
+#   make bench [MATRICES=...]               time sim beside reference, and CG beside Eigen
 #   make install PREFIX=/some/where
 
 PREFIX ?= /usr/local
@@ -50,8 +50,9 @@ format:
 	@scripts/lint --fix-format
 
 bench:
-	@$(call build,test,build test,--target bench-cg)
-	@build/test/bin/bench-cg $(MATRICES)
+	@$(call build,test,build test,--target bench-cg bench-sim)
+	@build/test/bin/bench-sim
+	@RUNNEL_EXECUTOR=$${RUNNEL_EXECUTOR:-omp} build/test/bin/bench-cg $(MATRICES)
 
 install: all
 	@cmake --install build/release --prefix "$(PREFIX)"

@@ -6,3 +6,7 @@ target_link_libraries(bench-cg PRIVATE runnel::linalg Eigen3::Eigen fmt::fmt Ope
 
 # The peer gets every instruction of this machine. Runnel is measured as it is installed.
 set_source_files_properties(eigen_cg.cpp PROPERTIES COMPILE_OPTIONS "-march=native;-Wno-maybe-uninitialized")
+
+add_executable(bench-sim sim.cpp)
+runnel_configure_target(bench-sim)
+target_link_libraries(bench-sim PRIVATE runnel::linalg fmt::fmt)

@@ -4,6 +4,10 @@ target_link_libraries(example-portable PRIVATE runnel::runnel)
 runnel_add_kernels(example-portable SOURCES portable/smooth.cpp)
 runnel_add_script_test(Example.Portable example-portable omp)
 
+add_executable(example-heat heat.cpp)
+runnel_configure_target(example-heat)
+target_link_libraries(example-heat PRIVATE runnel::runnel)
+
 if("cuda" IN_LIST RUNNEL_DEVICE_BACKENDS)
   add_executable(example-cuda-interop)
   runnel_configure_target(example-cuda-interop)

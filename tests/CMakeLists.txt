@@ -11,7 +11,7 @@ option(RUNNEL_SANITIZED "Leave out the tests that a sanitizer would slow too muc
 # The whole solves of the public matrices take minutes without optimisation.
 set(filter "*")
 if(RUNNEL_SANITIZED)
-  set(filter "-*PublicData.Plain*:*PublicData.JacobiCg*:*PublicData.JacobiGmres*")
+  set(filter "-SimAtScale*:*PublicData.Plain*:*PublicData.JacobiCg*:*PublicData.JacobiGmres*")
 endif()
 
 add_library(test-main OBJECT support/main.cpp)
@@ -69,9 +69,10 @@ runnel_add_tests(test-linalg
   linalg/solve_test.cpp
   linalg/vector_test.cpp)
 target_link_libraries(test-linalg PRIVATE runnel::linalg nlohmann_json::nlohmann_json ZLIB::ZLIB)
-add_dependencies(test-linalg runnel-command)
+add_dependencies(test-linalg runnel-command example-heat)
 
 add_subdirectory(devices)
+add_subdirectory(sim)
 add_subdirectory(model)
 
 runnel_add_script_test(BaselineInstructionSet "${CMAKE_COMMAND}" -E env RUNNEL_ISA=baseline RUNNEL_TEST_EXECUTORS=omp
@@ -81,7 +82,7 @@ if(NOT RUNNEL_SANITIZED)
   runnel_add_script_test(LayeringCheckBites "${CMAKE_CURRENT_SOURCE_DIR}/package/layers.sh")
 
   set(pages "${runnel_SOURCE_DIR}/README.md")
-  foreach(page kernels linear-algebra streams)
+  foreach(page finding-races kernels linear-algebra streams)
     list(APPEND pages "${runnel_SOURCE_DIR}/docs/${page}.md")
   endforeach()
   add_custom_command(OUTPUT manual.cc DEPENDS docs/extract.cmake ${pages} VERBATIM

@@ -18,10 +18,11 @@ struct Memory {
 struct Element {
   std::size_t size;
   std::size_t alignment;
+  bool is_number;
 };
 
 template <class T>
-inline constexpr Element element_of{sizeof(T), alignof(T)};
+inline constexpr Element element_of{sizeof(T), alignof(T), std::is_arithmetic_v<T>};
 
 RUNNEL_API Memory allocate(const Stream& stream, Index count, Element element, Space space, const Where& where);
 RUNNEL_API Memory borrow(const Executor& executor, const void* data, Index count, Element element);

@@ -9,7 +9,8 @@ namespace runnel {
 
 enum class Backend { reference, omp, sim, cuda, hip, sycl };
 
-/// Where memory lives. The host can touch `pinned` and `managed` memory. On a host executor all three are the same.
+/// Where memory lives. The host can touch `pinned` and `managed` memory. On `reference` and `omp` all three are the
+/// same.
 enum class Space { device, pinned, managed };
 
 /// A hint for choosing among work that is ready; never an order.

@@ -23,5 +23,6 @@
 #include <runnel/reduce.hpp>
 #include <runnel/scan.hpp>
 #include <runnel/shutdown.hpp>
+#include <runnel/sim.hpp>
 #include <runnel/stream.hpp>
 #include <runnel/timer.hpp>

@@ -26,12 +26,17 @@ class Device {
   /// Core calls this only when no work uses the memory. It may block.
   virtual void deallocate(void* data, Space space) noexcept = 0;
 
+  /// A simulated device runs on the host, but has memory of its own. That is neither pooled nor rounded, and is aligned
+  /// only to `least_alignment`.
+  virtual bool is_simulated() const noexcept { return false; }
+
   /// Exactly one of these is not null.
   virtual HostDevice* as_host() noexcept { return nullptr; }
   virtual VendorDevice* as_vendor() noexcept { return nullptr; }
 };
 
 inline constexpr std::size_t allocation_alignment = 256;
+inline constexpr std::size_t least_alignment = 64;
 
 /// Hands a host device one kernel after another.
 class KernelSource {

@@ -1,4 +1,4 @@
-// What the host backend, which is linked with core, offers it directly.
+// What the host and sim backends, which are linked with core, offer it directly.
 #pragma once
 
 #include <memory>
@@ -10,6 +10,8 @@ namespace runnel::backend {
 
 /// For Backend::reference or Backend::omp.
 std::unique_ptr<Provider> start_host(Backend backend);
+
+std::unique_ptr<Provider> start_sim(int device_count);
 
 /// Lets a new thread use all of the process's CPUs. It inherits its creator's mask, which may be a single one.
 void unpin_this_thread() noexcept;

@@ -4,10 +4,11 @@
 #include <optional>
 #include <runnel/config.hpp>
 #include <string>
+#include <vector>
 
 namespace runnel::cli {
 
-enum ExitStatus { done = 0, not_converged = 1, bad_input = 2, resource_failure = 3 };
+enum ExitStatus { done = 0, not_converged = 1, bad_input = 2, resource_failure = 3, sim_found_errors = 66 };
 
 struct InspectArguments {
   std::string file;
@@ -30,5 +31,8 @@ struct SolveArguments {
 ExitStatus run_info(bool json);
 ExitStatus run_inspect(const InspectArguments& arguments, bool json);
 ExitStatus run_solve(const SolveArguments& arguments, bool json);
+
+/// Returns the program's own status if there is no report.
+int run_check(const std::vector<std::string>& program, bool json);
 
 }  // namespace runnel::cli

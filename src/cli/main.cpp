@@ -56,10 +56,11 @@ void add_solve_options(CLI::App& app, SolveArguments& solve) {
       ->capture_default_str();
 }
 
-ExitStatus parse_and_run(int argc, char** argv) {
+int parse_and_run(int argc, char** argv) {
   CLI::App app("Runnel: asynchronous streams on CPUs and GPUs, and sparse solvers built on them.", "runnel");
   app.set_version_flag("--version", fmt::format("runnel {}", version()));
-  app.footer("Exit status: 0 done, 1 not converged, 2 bad input or usage, 3 device or resource failure.");
+  app.footer(
+      "Exit status: 0 done, 1 not converged, 2 bad input or usage, 3 device or resource failure, 66 sim found errors.");
   app.require_subcommand(0, 1);
   app.fallthrough();
 
@@ -71,8 +72,13 @@ ExitStatus parse_and_run(int argc, char** argv) {
   auto* inspect = app.add_subcommand("inspect", "Describe the matrix in a Matrix Market file");
   inspect->add_option("file", inspect_arguments.file, "Plain or gzipped")->type_name("FILE")->required();
   inspect->add_option("--out", inspect_arguments.out, "Write the matrix in general coordinate form")->type_name("FILE");
+  std::vector<std::string> program;
+  auto* check =
+      app.add_subcommand("check", "Run a program on sim and summarise the reports: runnel check -- PROGRAM...");
+  check->add_option("program", program, "The program and its arguments, after --")->required();
   bool json = false;
-  for (CLI::App* command : {&app, info, solve, inspect}) command->add_flag("--json", json, "Print one JSON object");
+  for (CLI::App* command : {&app, info, solve, inspect, check})
+    command->add_flag("--json", json, "Print one JSON object");
 
   try {
     app.parse(argc, argv);
@@ -84,6 +90,7 @@ ExitStatus parse_and_run(int argc, char** argv) {
   }
   if (*info) return run_info(json);
   if (*solve) return run_solve(solve_arguments, json);
+  if (*check) return run_check(program, json);
   if (*inspect) return run_inspect(inspect_arguments, json);
   std::fputs(app.help().c_str(), stderr);
   return bad_input;
@@ -100,7 +107,7 @@ ExitStatus complain(ExitStatus status, const char* prefix, const char* message) 
 int main(int argc, char** argv) {
   using namespace runnel::cli;
   try {
-    const ExitStatus status = parse_and_run(argc, argv);
+    const int status = parse_and_run(argc, argv);
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
     return complain(resource_failure, "runnel: ", "cannot write to standard output");
   } catch (const runnel::io::FileError& error) {

@@ -3,6 +3,15 @@ runnel_add_library(runnel runnel
   ../backends/host/host_device.cpp
   ../backends/host/kernel_runner.cpp
   ../backends/host/team.cpp
+  ../backends/sim/checker.cpp
+  ../backends/sim/device.cpp
+  ../backends/sim/faults.cpp
+  ../backends/sim/judge.cpp
+  ../backends/sim/order.cpp
+  ../backends/sim/region.cpp
+  ../backends/sim/reporter.cpp
+  ../backends/sim/source_line.cpp
+  ../backends/sim/watch.cpp
   access_log.cpp
   adoption.cpp
   allocation.cpp
@@ -24,6 +33,7 @@ runnel_add_library(runnel runnel
   module.cpp
   monitor.cpp
   native_slot.cpp
+  observation.cpp
   operation.cpp
   options.cpp
   pool.cpp
@@ -50,3 +60,15 @@ target_link_libraries(runnel PRIVATE fmt::fmt OpenMP::OpenMP_CXX Threads::Thread
 # Its threads outlive any dlclose.
 target_link_options(runnel PRIVATE LINKER:-z,nodelete)
 runnel_build_as_unit(runnel)
+
+# GCC's libbacktrace gives sim the line of a host access. Without it, a report has the instruction's address.
+foreach(file libbacktrace.a include/backtrace.h)
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=${file} OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+  list(APPEND backtrace_files "${path}")
+endforeach()
+list(POP_FRONT backtrace_files backtrace_library backtrace_header)
+if(IS_ABSOLUTE "${backtrace_library}" AND IS_ABSOLUTE "${backtrace_header}")
+  target_compile_definitions(runnel PRIVATE RUNNEL_BACKTRACE_HEADER="${backtrace_header}")
+  target_link_libraries(runnel PRIVATE "${backtrace_library}")
+  target_link_options(runnel PRIVATE LINKER:--exclude-libs,libbacktrace.a)
+endif()

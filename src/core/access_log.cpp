@@ -67,7 +67,7 @@ void AccessLog::forget_settled() {
 
 void AccessLog::take_unfinished(std::vector<Mark>& marks) {
   const auto take = [&marks](ByteRange /*range*/, Mark& mark) {
-    if (!is_complete(mark)) marks.push_back(mark);
+    if (!is_history(mark)) marks.push_back(mark);
     return true;
   };
   take(whole_, whole_write_);

@@ -38,7 +38,7 @@ detail::Memory allocate(const Stream& stream, Index count, detail::Element eleme
   if (bytes == 0) return {std::move(allocation), nullptr};
 
   const std::uint64_t queue = usable_now ? 0 : state.queue->id;
-  Block& block = state.executor.pool.acquire(lock, {bytes, element.alignment, space, queue, Block::Use::buffer, where});
+  Block& block = state.executor.pool.acquire(lock, {bytes, element, space, queue, Block::Use::buffer, where});
   allocation->owned = &block;
   allocation->accesses = &block.accesses;
   allocation->stream = state.shared_from_this();
@@ -64,7 +64,7 @@ Allocation::~Allocation() {
   try {
     const core::Lock lock;
     owned->pending.push_back(core::loose_end_of(*stream->queue));
-    executor.pool.release(*owned);
+    executor.pool.release(*owned, stream->queue.get());
   } catch (const std::exception& error) {
     core::warn(error.what());
   }

@@ -24,6 +24,7 @@ struct Allocation {
   core::Block* owned = nullptr;
   std::shared_ptr<const StreamState> stream;  // the one that allocated `owned`
   std::shared_ptr<core::Block> viewed;        // the block that a borrowed view lies in
+  bool is_span = false;                       // it stands for host memory that was passed to a copy
 };
 
 }  // namespace runnel::detail

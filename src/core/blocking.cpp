@@ -11,6 +11,7 @@
 #include "core/dependencies.hpp"
 #include "core/executor_state.hpp"
 #include "core/monitor.hpp"
+#include "core/observation.hpp"
 #include "core/options.hpp"
 #include "core/running.hpp"
 #include "core/scheduler.hpp"
@@ -142,6 +143,7 @@ void block_until(Lock& lock, const Mark& mark, Stage stage) {
 
 void synchronize(Lock& lock, const Mark& mark) {
   block_until(lock, mark);
+  observe_learning(mark);
   Queue& queue = *mark.queue;
   queue.executor.pool.shrink(lock);
   if (queue.failures.spoils(mark.sequence)) throw_failure(*queue.failures.collect(queue.submitted));
@@ -160,6 +162,8 @@ void synchronize_all(Lock& lock, ExecutorState& executor) {
   require_not_in_kernel("block");
   const std::vector<Mark> ends = ends_of_all(lock, executor);
   for (const Mark& end : ends) block_until(lock, end);
+  for (const Mark& end : ends) observe_learning(end);
+  observe_retired(executor);
   executor.pool.shrink(lock);
 
   std::shared_ptr<Failure> first;

@@ -21,6 +21,7 @@ class Side {
   Side(ExecutorState& executor, const detail::Bytes& bytes) : bytes_(bytes) {
     if (bytes.allocation != nullptr) return;
     span_ = view(executor, bytes.data);
+    span_->is_span = true;
     bytes_.allocation = span_.get();
   }
 
@@ -55,6 +56,8 @@ class DirectCopy final : public detail::MovableBody<DirectCopy> {
   DirectCopy(const void* from, void* to, std::size_t bytes) noexcept
       : from_(static_cast<const std::byte*>(from)), to_(static_cast<std::byte*>(to)), bytes_(bytes) {}
 
+  bool is_transfer() const noexcept override { return true; }
+
   void run_part(Index begin, Index end, void* /*partial*/) const override {
     const std::size_t first = static_cast<std::size_t>(begin) * item;
     std::memcpy(to_ + first, from_ + first, std::min(bytes_, static_cast<std::size_t>(end) * item) - first);
@@ -81,6 +84,8 @@ class BlockingCopy final : public detail::MovableBody<BlockingCopy> {
                std::size_t bytes) noexcept
       : source_(source), from_(from), target_(target), to_(to), bytes_(bytes) {}
 
+  bool is_transfer() const noexcept override { return true; }
+
   void call() override {
     if (bytes_ != 0) copy_now(source_, from_, target_, to_, bytes_);
   }
@@ -91,6 +96,29 @@ class BlockingCopy final : public detail::MovableBody<BlockingCopy> {
   backend::VendorDevice* target_;
   void* to_;
   std::size_t bytes_;
+};
+
+/// The copy of to_host, whose caller may have to leave before it has run.
+class Download final : public detail::MovableBody<Download> {
+ public:
+  enum class State { waiting, copied, abandoned };
+
+  Download(std::shared_ptr<std::atomic<State>> state, const detail::Bytes& from, void* to) noexcept
+      : state_(std::move(state)),
+        copy_(from.allocation->space == Space::device ? from.allocation->executor.vendor : nullptr, from.data, nullptr,
+              to, from.size) {}
+
+  bool is_transfer() const noexcept override { return true; }
+
+  void call() override {
+    if (state_->load() == State::abandoned) return;
+    copy_.call();
+    state_->store(State::copied);
+  }
+
+ private:
+  std::shared_ptr<std::atomic<State>> state_;
+  BlockingCopy copy_;
 };
 
 void queue_copy(const Stream& stream, detail::Bytes from, detail::Bytes to, Label label) {
@@ -142,6 +170,13 @@ void copy_now(backend::VendorDevice* source, const void* from, backend::VendorDe
   }
 }
 
+void copy_on_caller(backend::VendorDevice* source, const void* from, backend::VendorDevice* target, void* to,
+                    std::size_t bytes) {
+  backend::Observer* observer = backend::observer();
+  if (observer != nullptr && source == nullptr && target == nullptr) return observer->copy_unseen(from, to, bytes);
+  copy_now(source, from, target, to, bytes);
+}
+
 }  // namespace runnel::core
 
 namespace runnel::detail {
@@ -151,17 +186,10 @@ void copy(const Stream& stream, Bytes from, Bytes to, const Where& where) {
 }
 
 void download(const Stream& stream, Bytes from, void* to, const Where& where) {
-  enum class State { waiting, copied, abandoned };
+  using State = core::Download::State;
   const auto state = std::make_shared<std::atomic<State>>(State::waiting);
-  auto task = [state, device = from.allocation->space == Space::device ? from.allocation->executor.vendor : nullptr,
-               from, to] {
-    if (state->load() == State::abandoned) return;
-    if (from.size != 0) core::copy_now(device, from.data, nullptr, to, from.size);
-    state->store(State::copied);
-  };
   const Use use{from.allocation, from.data, from.size, false};
-  Work work(WorkKind::task, {"to_host", where}, {}, std::in_place_type<TaskBody<Bound<decltype(task)>>>,
-            bind_arguments(task));
+  Work work(WorkKind::task, {"to_host", where}, {}, std::in_place_type<core::Download>, state, from, to);
   try {
     core::submit(Inside::of(stream), std::move(work), {&use, 1}, true);
   } catch (...) {
@@ -176,9 +204,17 @@ Memory upload(const Stream& stream, const void* from, Index count, Element eleme
   const bool on_host = Inside::of(stream).executor.vendor == nullptr;
   Memory stage = core::allocate(stream, count, element, on_host ? Space::device : Space::pinned, true, where);
   const std::size_t bytes = core::checked_bytes(count, element);
-  if (bytes != 0) std::memcpy(stage.data, from, bytes);
+  if (bytes != 0) core::copy_on_caller(nullptr, from, nullptr, stage.data, bytes);
   if (on_host) {
-    if (core::has_barrier(stream.type())) stream.synchronize();
+    // The bytes are there already. But a program may count on that only in the stream's order, which sim must see.
+    if (Inside::of(stream).executor.simulated) {
+      const Use use{stage.allocation.get(), stage.data, bytes, true};
+      Work work(WorkKind::kernel, {"to_device", where}, {0, 0, &core::DirectCopy::cost},
+                std::in_place_type<core::DirectCopy>, nullptr, nullptr, 0);
+      detail::submit(stream, std::move(work), {&use, 1});
+    } else if (core::has_barrier(stream.type())) {
+      stream.synchronize();
+    }
     return stage;
   }
   Memory memory = core::allocate(stream, count, element, Space::device, false, where);

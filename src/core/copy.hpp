@@ -15,4 +15,8 @@ void check_copy(const detail::Bytes& from, const detail::Bytes& to);
 void copy_now(backend::VendorDevice* source, const void* from, backend::VendorDevice* target, void* to,
               std::size_t bytes);
 
+/// The same, from outside queued work.
+void copy_on_caller(backend::VendorDevice* source, const void* from, backend::VendorDevice* target, void* to,
+                    std::size_t bytes);
+
 }  // namespace runnel::core

@@ -23,7 +23,7 @@ int Executor::device_id() const { return Inside::of(*this).device_id; }
 
 const DeviceAttributes& Executor::attributes() const { return Inside::of(*this).device->attributes(); }
 
-Executor Executor::master() const { return Inside::of(*this).vendor == nullptr ? *this : open("omp:0"); }
+Executor Executor::master() const { return Inside::of(*this).has_own_memory ? open("omp:0") : *this; }
 
 bool Executor::can_access(const Executor& owner, Space space) const {
   return Inside::of(*this).can_access(Inside::of(owner), space);

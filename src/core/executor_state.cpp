@@ -10,13 +10,20 @@
 namespace runnel::detail {
 
 ExecutorState::ExecutorState(Backend kind, int number, std::unique_ptr<backend::Device> opened)
-    : backend(kind), device_id(number), device(std::move(opened)), vendor(device->as_vendor()), pool(*this) {}
+    : backend(kind),
+      device_id(number),
+      device(std::move(opened)),
+      vendor(device->as_vendor()),
+      has_own_memory(vendor != nullptr || device->is_simulated()),
+      simulated(device->is_simulated()),
+      pool(*this) {}
 
 std::string ExecutorState::name() const { return fmt::format("{}:{}", to_string(backend), device_id); }
 
 bool ExecutorState::can_access(const ExecutorState& owner, Space space) const {
-  if (vendor == nullptr) return owner.vendor == nullptr || space != Space::device;
-  return owner.backend == backend && vendor->can_access(*owner.vendor, space);
+  if (!has_own_memory) return !owner.has_own_memory || space != Space::device;
+  if (owner.backend != backend) return false;
+  return vendor != nullptr ? vendor->can_access(*owner.vendor, space) : &owner == this || space != Space::device;
 }
 
 void ExecutorState::note_error(const std::exception_ptr& error) noexcept {

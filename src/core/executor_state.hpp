@@ -61,12 +61,16 @@ struct ExecutorState {
   const int device_id;
   const std::unique_ptr<backend::Device> device;
   backend::VendorDevice* const vendor;  // null on the host
-  core::Crew* lane = nullptr;           // null on a vendor's device
+  const bool has_own_memory;            // the host cannot touch its device memory
+  const bool simulated;
+  core::Crew* lane = nullptr;  // null on a vendor's device
 
   // Guarded by the runtime's lock.
   core::Pool pool;
   StreamType default_stream_type = StreamType::nonblocking;
   std::list<std::shared_ptr<Queue>> queues;
+  std::vector<backend::Position>
+      retired_unseen;  // for the observer: the ends of queues that left before it learned of them
   std::shared_ptr<Queue> default_queue;
   std::list<const StreamState*> streams;  // those with a handle
   std::map<std::pair<Priority, int>, std::weak_ptr<StreamState>> shared_streams;

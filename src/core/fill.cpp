@@ -24,6 +24,8 @@ class Fill final : public MovableBody<Fill<Pattern>> {
     std::memcpy(pattern_.data(), value, size);
   }
 
+  bool is_transfer() const noexcept override { return true; }
+
   void run_part(Index begin, Index end, void* /*partial*/) const override {
     std::byte* const first = to_ + static_cast<std::size_t>(begin) * size_;
     const std::size_t bytes = static_cast<std::size_t>(end - begin) * size_;

@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
+#include <iostream>
 #include <mutex>
 #include <runnel/shutdown.hpp>
 
@@ -12,6 +14,7 @@
 #include "core/current_stream.hpp"
 #include "core/dependencies.hpp"
 #include "core/executor_state.hpp"
+#include "core/observation.hpp"
 #include "core/registry.hpp"
 #include "core/running.hpp"
 #include "core/stream_state.hpp"
@@ -40,7 +43,11 @@ void drain(Lock& lock, const char* what) {
       await_reporting_stall(lock, end, what);
       waited = true;
     }
+    for (const Mark& end : ends) {
+      if (is_complete(end)) observe_learning(end);
+    }
   }
+  for (ExecutorState* executor : open_executors()) observe_retired(*executor);
 }
 
 void drain_at_exit(bool last = false) noexcept {
@@ -54,6 +61,16 @@ void drain_at_exit(bool last = false) noexcept {
   }
 }
 
+/// Ends the process with another status if the observer has found errors, as a sanitizer does.
+void end_with_verdict() noexcept {
+  backend::Observer* observer = in_forked_child ? nullptr : backend::observer();
+  const std::optional<int> status = observer != nullptr ? observer->verdict() : std::nullopt;
+  if (!status) return;
+  std::cout.flush();
+  std::fflush(nullptr);
+  _exit(*status);
+}
+
 // Exit destroys the exiting thread's locals, then statics in reverse order, and this library's last of all. Work is
 // drained at each stage: first while the statics that it may use still exist, last for what their destructors queued.
 struct MainThreadExit {
@@ -64,7 +81,10 @@ struct MainThreadExit {
 
 struct LibraryExit {
   LibraryExit() noexcept { [[maybe_unused]] thread_local const MainThreadExit main_thread; }
-  ~LibraryExit() { drain_at_exit(true); }
+  ~LibraryExit() {
+    drain_at_exit(true);
+    end_with_verdict();
+  }
 } const library_exit;
 
 std::exception_ptr run_finalisers() {

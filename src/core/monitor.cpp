@@ -19,6 +19,9 @@ constexpr std::chrono::microseconds shortest_nap{40};
 constexpr std::chrono::microseconds longest_nap{500};
 constexpr int quiet_naps_before_sleep = 12;
 
+// While a simulated kernel has a page open, the host's access to it goes unseen; so it starts when the host is quiet.
+constexpr std::uint64_t naps_before_simulating = 200;
+
 class Monitor {
  public:
   Monitor() { crews_.push_back(std::make_unique<Crew>(serve_tasks, nullptr)); }
@@ -76,7 +79,9 @@ class Monitor {
     for (const auto& crew : crews_) {
       if (!crew->needs_thread()) continue;
       any = true;
-      if (crew->has_waited_since(tick_ - 1)) crew->dispatch_past_blocked();
+      const bool simulated = crew->device() != nullptr && crew->device()->is_simulated();
+      if (crew->has_waited_since(tick_ - std::min(tick_, simulated ? naps_before_simulating : 1)))
+        crew->dispatch_past_blocked();
     }
     return any;
   }

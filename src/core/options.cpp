@@ -99,6 +99,15 @@ int default_device(Backend backend, int device_count) {
   return 0;
 }
 
+int simulated_device_count() {
+  const auto parse_count = [](std::string_view text) {
+    const int count = parse_number(text);
+    if (count < 1 || count > 1024) throw InvalidArgument("the number of devices must be from 1 to 1024");
+    return count;
+  };
+  return read_variable("RUNNEL_SIM_DEVICES", parse_count).value_or(2);
+}
+
 void load_limits() {
   const Lock lock;
   if (limits_loaded) return;

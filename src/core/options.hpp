@@ -21,6 +21,9 @@ StreamType default_stream_type(Backend backend);
 /// The device to open when the caller names none.
 int default_device(Backend backend, int device_count);
 
+/// RUNNEL_SIM_DEVICES, or 2.
+int simulated_device_count();
+
 /// Reads the limits' variables, once. A bad one is InvalidArgument.
 void load_limits();
 

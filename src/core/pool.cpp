@@ -8,6 +8,7 @@
 
 #include "core/completion.hpp"
 #include "core/executor_state.hpp"
+#include "core/observation.hpp"
 #include "core/text.hpp"
 
 namespace runnel::core {
@@ -36,7 +37,9 @@ bool is_free_for(const Block& block, std::uint64_t queue_id) {
 
 }  // namespace
 
-std::size_t Pool::allowance() const noexcept { return std::max(least_allowance, rounded_peak_bytes_); }
+std::size_t Pool::allowance() const noexcept {
+  return executor_.simulated ? 0 : std::max(least_allowance, rounded_peak_bytes_);
+}
 
 Block* Pool::take(Cache::iterator place) {
   Block* block = place->second;
@@ -47,6 +50,7 @@ Block* Pool::take(Cache::iterator place) {
 }
 
 Block* Pool::take_cached(const Request& request, std::size_t bytes) {
+  if (executor_.simulated) return nullptr;
   const CacheKey too_large{request.space, bytes + bytes / 4 + 1, 0, 0};
   if (request.queue_id != 0) {
     const auto own = cache_.lower_bound({request.space, bytes, request.queue_id, 0});
@@ -92,8 +96,9 @@ Block* Pool::allocate_block(Lock& lock, std::size_t bytes, Space space) {
 }
 
 Block& Pool::acquire(Lock& lock, const Request& request) {
-  const std::size_t padding = request.alignment > backend::allocation_alignment ? request.alignment : 0;
-  const std::size_t bytes = round_size(request.bytes + padding);
+  const std::size_t alignment = request.element.alignment;
+  const std::size_t padded = request.bytes + (alignment > backend::least_alignment ? alignment : 0);
+  const std::size_t bytes = executor_.simulated ? padded : round_size(padded);
   Block* block = take_cached(request, bytes);
   if (block == nullptr) {
     poll_devices(lock, cache_.lower_bound({request.space, bytes, 0, 0}), most_candidates);
@@ -118,7 +123,7 @@ Block& Pool::acquire(Lock& lock, const Request& request) {
                                   stats_.live_bytes, stats_.reserved_bytes));
   }
 
-  block->data = block->base + (-reinterpret_cast<std::uintptr_t>(block->base) & (request.alignment - 1));
+  block->data = block->base + (-reinterpret_cast<std::uintptr_t>(block->base) & (alignment - 1));
   block->use = request.use;
   block->live_bytes = request.bytes;
   block->where = request.where;
@@ -128,11 +133,16 @@ Block& Pool::acquire(Lock& lock, const Request& request) {
   stats_.peak_bytes = std::max(stats_.peak_bytes, stats_.live_bytes);
   rounded_live_bytes_ += round_size(request.bytes);
   rounded_peak_bytes_ = std::max(rounded_peak_bytes_, rounded_live_bytes_);
+  if (backend::Observer* observer = backend::observer()) {
+    observer->allocated(
+        {block->data, request.bytes, request.element.is_number ? request.element.size : 1, request.where});
+  }
   return *block;
 }
 
-void Pool::release(Block& block) {
+void Pool::release(Block& block, const Queue* queue) {
   block.accesses.take_unfinished(block.pending);
+  if (backend::Observer* observer = backend::observer()) observe_release(*observer, block, queue);
   std::erase_if(block.pending, is_complete);
   keep_latest_of_each_queue(block.pending);
   block.use = Block::Use::cached;

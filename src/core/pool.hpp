@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <runnel/executor.hpp>
+#include <runnel/buffer.hpp>
 #include <string>
 #include <vector>
 
@@ -49,7 +49,7 @@ struct Block {
 
 struct Request {
   std::size_t bytes = 0;  // not 0
-  std::size_t alignment = 1;
+  detail::Element element;
   Space space = Space::device;
   std::uint64_t queue_id = 0;  // the queue in whose order it will be used; 0 to use it at once
   Block::Use use = Block::Use::buffer;
@@ -64,8 +64,8 @@ class Pool {
   /// queue.
   Block& acquire(Lock& lock, const Request& request);
 
-  /// Caches a block until its `pending` marks and its declared accesses are complete.
-  void release(Block& block);
+  /// Caches a block until its `pending` marks and its declared accesses are complete. `queue` is that of its stream.
+  void release(Block& block, const Queue* queue);
 
   /// Frees cached blocks that nothing uses, oldest first, until the cache holds at most `keep` bytes.
   void trim(Lock& lock, std::size_t keep);

@@ -54,6 +54,9 @@ void push_wait(Queue& queue, const Mark& awaited) {
   Entry& entry = push(queue, Entry::Kind::wait);
   entry.awaited = awaited;
   entry.ticket = awaited.queue->failures.begin_wait(has_spent_failure(*awaited.queue));
+  if (backend::Observer* observer = backend::observer()) {
+    observer->ordered({queue.id, entry.sequence}, {awaited.queue->id, awaited.sequence});
+  }
 }
 
 void push_marker(Queue& queue) { push(queue, Entry::Kind::marker); }

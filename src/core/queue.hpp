@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "backend_api/observer.hpp"
 #include "core/failure.hpp"
 #include "core/native_slot.hpp"
 #include "core/timeline.hpp"
@@ -139,10 +140,18 @@ inline bool has_spent_failure(const Queue& queue) noexcept {
   return queue.orphaned && queue.failures.was_collected_elsewhere();
 }
 
-/// Whether waiting for the mark would neither delay anything nor pass on a failure.
+/// Whether the mark is complete and, if there is an observer, some caller has been told so. Until then the order that
+/// it gives must be spelled out, whatever the timing.
+inline bool is_history(const Mark& mark) noexcept {
+  if (!is_complete(mark)) return false;
+  backend::Observer* observer = backend::observer();
+  return observer == nullptr || !mark.queue || observer->is_learned({mark.queue->id, mark.sequence});
+}
+
+/// Whether waiting for the mark would neither order anything nor pass on a failure.
 inline bool is_settled(const Mark& mark) noexcept {
   if (!mark.queue) return true;
-  return is_complete(mark) && (!mark.queue->failures.spoils(mark.sequence) || has_spent_failure(*mark.queue));
+  return is_history(mark) && (!mark.queue->failures.spoils(mark.sequence) || has_spent_failure(*mark.queue));
 }
 
 /// Drops the marks that a later one of the same queue implies.

@@ -17,7 +17,7 @@ void* detail::allocate_raw(const Executor& executor, Index count, Element elemen
   core::Lock lock;
   state.require_usable();
   if (bytes == 0) return nullptr;
-  return state.pool.acquire(lock, {bytes, element.alignment, space, 0, core::Block::Use::raw, where}).data;
+  return state.pool.acquire(lock, {bytes, element, space, 0, core::Block::Use::raw, where}).data;
 }
 
 void free(const Executor& executor, const void* data) {
@@ -34,9 +34,9 @@ void free(const Executor& executor, const void* data) {
   if (block->executor != &state) refuse(fmt::format("belongs to {}, not {}", block->executor->name(), state.name()));
 
   for (const auto& queue : state.queues) {
-    if (core::Mark end = core::loose_end_of(*queue); !core::is_complete(end)) block->pending.push_back(std::move(end));
+    if (core::Mark end = core::loose_end_of(*queue); !core::is_history(end)) block->pending.push_back(std::move(end));
   }
-  state.pool.release(*block);
+  state.pool.release(*block, nullptr);
 }
 
 void detail::copy_raw(const Executor& to_executor, const Executor& from_executor, Index count, Element element,
@@ -50,7 +50,7 @@ void detail::copy_raw(const Executor& to_executor, const Executor& from_executor
     core::synchronize_all(lock, source);
     if (&target != &source) core::synchronize_all(lock, target);
   }
-  if (bytes != 0) core::copy_now(source.vendor, from, target.vendor, to, bytes);
+  if (bytes != 0) core::copy_on_caller(source.vendor, from, target.vendor, to, bytes);
 }
 
 void Deleter::operator()(const void* data) const noexcept {

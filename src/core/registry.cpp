@@ -33,6 +33,11 @@ struct Registry {
 
 BackendState& state_of(Backend backend) { return immortal<Registry>().backends.at(static_cast<std::size_t>(backend)); }
 
+std::unique_ptr<backend::Provider> make_provider(Backend backend) {
+  if (backend == Backend::sim) return backend::start_sim(simulated_device_count());
+  return is_gpu(backend) ? start_module(backend) : backend::start_host(backend);
+}
+
 /// Throws Unavailable with the bare reason.
 backend::Provider& start(Backend backend) {
   if (start_mode(backend) == StartMode::none) throw Unavailable("its start mode is none");
@@ -41,10 +46,11 @@ backend::Provider& start(Backend backend) {
   const std::lock_guard guard(state.mutex);
   if (!state.provider && state.failure.empty()) {
     try {
-      const bool is_host = backend == Backend::reference || backend == Backend::omp;
-      state.provider = is_host ? backend::start_host(backend) : start_module(backend);
+      state.provider = make_provider(backend);
       state.executors.resize(static_cast<std::size_t>(state.provider->device_count()));
       state.started = true;
+    } catch (const InvalidArgument&) {
+      throw;
     } catch (const Error& error) {
       state.failure = error.what();
     }

@@ -51,8 +51,14 @@ bool Run::suits_crew(const Entry& entry) const noexcept {
 Entry* Run::next() noexcept {
   while (entry_ != nullptr && suits_crew(*entry_)) {
     const bool skippable = entry_->work && entry_->work->kind() != WorkKind::stamp;
-    if (!skippable || !queue_.failures.skips(entry_->sequence)) return entry_;
-    finish(nullptr);
+    if (skippable && queue_.failures.skips(entry_->sequence)) {
+      finish(nullptr);
+      continue;
+    }
+    if (backend::Observer* observer = backend::observer(); observer != nullptr && entry_->work) {
+      observer->started({queue_.id, entry_->sequence}, *entry_->work);
+    }
+    return entry_;
   }
   return nullptr;
 }
@@ -60,6 +66,7 @@ Entry* Run::next() noexcept {
 // NOLINTBEGIN(bugprone-exception-escape): the lock throws only in the child of a fork(), where no queue can go on
 void Run::finish(std::exception_ptr error) noexcept {
   Entry& entry = *entry_;
+  if (backend::Observer* observer = backend::observer()) observer->finished({queue_.id, entry.sequence});
   if (error) fail(entry, std::exchange(error, nullptr));
   if (entry.work) {
     entry.work->release_body();

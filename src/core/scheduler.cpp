@@ -148,6 +148,7 @@ void retire_if_finished(Queue& queue) {
   if (queue.state != Queue::State::empty) return;
   if (!queue.reached(queue.submitted, Stage::complete)) return start_polling(queue);
   if (queue.slot) queue.executor.recycle(std::move(queue.slot), queue.priority);
+  if (!is_history(end_of(queue))) queue.executor.retired_unseen.push_back({queue.id, queue.submitted});
   bury(std::move(**queue.listed));
   queue.executor.queues.erase(*std::exchange(queue.listed, std::nullopt));
 }

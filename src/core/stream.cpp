@@ -6,6 +6,7 @@
 #include "core/blocking.hpp"
 #include "core/completion.hpp"
 #include "core/monitor.hpp"
+#include "core/observation.hpp"
 #include "core/running.hpp"
 #include "core/stream_state.hpp"
 #include "core/submit.hpp"
@@ -18,7 +19,7 @@ using detail::Inside;
 /// A caller that polls will not run the work itself, so the crews need not wait to see whether it does.
 bool poll(core::Lock& lock, const core::Mark& mark) {
   const bool done = core::has_completed(lock, mark);
-  if (!done) core::dispatch_now();
+  done ? core::observe_learning(mark) : core::dispatch_now();
   mark.queue->executor.require_usable();
   return done;
 }

@@ -10,6 +10,7 @@
 #include "core/blocking.hpp"
 #include "core/dependencies.hpp"
 #include "core/monitor.hpp"
+#include "core/observation.hpp"
 #include "core/running.hpp"
 #include "core/scheduler.hpp"
 #include "core/serve.hpp"
@@ -25,6 +26,8 @@ struct Conflicts {
 };
 
 bool is_task(const Entry& entry) { return entry.work && entry.work->kind() == WorkKind::task; }
+
+bool is_device_work(const Queue& queue, const Entry& entry) { return queue.timeline && !is_task(entry); }
 
 void check_reach(const ExecutorState& executor, const Work& work, std::span<const detail::Use> uses) {
   for (const detail::Use& use : uses) {
@@ -69,6 +72,8 @@ Sequence enqueue(Lock& lock, Queue& queue, Work&& work, std::span<const detail::
   }
   push_work(queue, std::move(work));
   const Sequence sequence = queue.submitted;
+  if (backend::Observer* observer = backend::observer(); observer != nullptr && !is_device_work(queue, *queue.tail))
+    observe_submission(*observer, queue, *queue.tail->work, uses);
   for (const detail::Use& use : uses) use.allocation->accesses->add(range_of(use), use.writes, queue);
   flush(lock, queue);
   return sequence;

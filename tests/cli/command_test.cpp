@@ -175,6 +175,27 @@ TEST_F(Command, InspectAgreesWithThePublicMatrices) {
   }
 }
 
+TEST_F(Command, CheckSummarisesTheReportsOfAnUnchangedProgram) {
+  const std::string heat = command.substr(0, command.rfind('/')) + "/example-heat'";
+  const Outcome clean = run("check -- " + heat);
+  EXPECT_EQ(clean.status, 0);
+  EXPECT_THAT(clean.errors, HasSubstr("0 reports"));
+  const Outcome broken = run("check --json -- " + heat + " --skip-wait");
+  EXPECT_EQ(broken.status, 66);
+  EXPECT_EQ(broken.json()["reports"][0]["finding"], "race");
+  EXPECT_THAT(broken.errors, HasSubstr("call halo.wait(compute) before line"));
+  EXPECT_EQ(shell("RUNNEL_EXECUTOR=sim " + heat + " --skip-wait").status, 66);
+  EXPECT_EQ(shell(heat).status, 0);
+}
+
+TEST_F(Command, CheckDoesNotPassAProgramThatItCouldNotCheck) {
+  const Outcome unchecked = run("check -- true");
+  EXPECT_EQ(unchecked.status, 2);
+  EXPECT_THAT(unchecked.errors, HasSubstr("never opened sim"));
+  EXPECT_EQ(run("check -- ./absent").status, 2);
+  EXPECT_EQ(run("check -- " + command + "solve --poisson 4 --max-iterations 1").status, 1);
+}
+
 TEST_F(Command, PlotsConvergenceOnlyOnATerminal) {
   EXPECT_THAT(shell("script -qec \"" + command + "solve --poisson 8\" /dev/null").out, HasSubstr("1e-08 |"));
   EXPECT_THAT(run("solve --poisson 8").out, testing::Not(HasSubstr("1e-08 |")));

@@ -148,7 +148,7 @@ TEST(Options, R03_EveryEnumPrintsAndParses) {
 TEST_P(Executors, R04_TheMasterIsAHostThatReachesWhatItShould) {
   static_assert(is_gpu(Backend::cuda) && is_gpu(Backend::sycl) && !is_gpu(Backend::omp));
   const Executor master = executor.master();
-  EXPECT_EQ(master == executor, !is_gpu(executor.backend()));
+  EXPECT_EQ(master != executor, is_gpu(executor.backend()) || executor.backend() == Backend::sim);
   EXPECT_EQ(master.master(), master);
   EXPECT_TRUE(executor.can_access(executor));
   EXPECT_EQ(master.can_access(executor), on_host());

@@ -62,8 +62,8 @@ TEST_P(Memory, R22_OutOfMemoryComesAfterATrimAndHarmsNothing) {
 TEST_P(Memory, R23_TheAllocatingStreamReusesABlockAtOnce) {
   const Gate gate(stream);
   const void* first = Buffer<Word>(stream, 1000).data();
-  EXPECT_EQ(Buffer<Word>(stream, 1000).data(), first);
-  EXPECT_EQ(executor.memory_stats().cache_hits, before.cache_hits + 1);
+  EXPECT_EQ(Buffer<Word>(stream, 1000).data() == first, pools());
+  EXPECT_EQ(executor.memory_stats().cache_hits, before.cache_hits + (pools() ? 1 : 0));
 }
 
 TEST_P(Memory, R23_OtherStreamsReuseABlockOnlyOnceItsStreamIsDoneWithIt) {
@@ -84,7 +84,7 @@ TEST_P(Memory, R23_OtherStreamsReuseABlockOnlyOnceItsStreamIsDoneWithIt) {
   stream.synchronize();
   EXPECT_THAT(to_host(other, a), Each(2));
   EXPECT_THAT(to_host(third, b), Each(3));
-  EXPECT_EQ(Buffer<Word>(other, 1000).data(), address);
+  EXPECT_EQ(Buffer<Word>(other, 1000).data() == address, pools());
 }
 
 TEST_P(Memory, R23_ABlockWaitsForItsDeclaredAccessesOnOtherStreams) {
@@ -119,6 +119,7 @@ TEST_P(Memory, R23_EightStreamsChurnWithoutMismatchInABoundedPool) {
         [&mismatches, round](const Word* data) { mismatches += data[0] != round || data[511] != round ? 1 : 0; },
         read(x));
   }
+  if (!pools()) executor.synchronize();
   EXPECT_LE(reserved(), 8 * 4096U);
   executor.synchronize();
   EXPECT_EQ(mismatches, 0);
@@ -133,7 +134,7 @@ TEST_P(Memory, R23_AfterASynchronizeTheCacheIsBounded) {
   }
   stream.synchronize();
   EXPECT_LE(reserved(), std::max<std::size_t>(128 * mebibyte, executor.memory_stats().peak_bytes));
-  EXPECT_GT(reserved(), 0U);
+  EXPECT_EQ(reserved() > 0, pools());
 }
 
 TEST_P(Memory, R24_RawMemoryIsCopiedInStreamOrderAndFreedByADeleter) {

@@ -24,7 +24,7 @@ TEST_P(Native, R19_TheQueueIsLentInStreamOrderWithDeclaredAccesses) {
       "lend",
       [&](NativeContext& context, const Word* data) {
         EXPECT_EQ(data, x.data());
-        EXPECT_EQ(context.native_queue() == nullptr, on_host());
+        EXPECT_EQ(context.native_queue() != nullptr, is_gpu(executor.backend()));
         issued.raise();
       },
       read(x));

@@ -23,6 +23,7 @@ TEST_P(Streams, R09_KernelsCopiesAndTasksRunInOrder) {
     }
     EXPECT_TRUE(is_held(stream));
     EXPECT_THAT(std::span(x.data(), 1000), Each(0));
+    expect_on_sim(sim::Finding::race);  // only the gate keeps the kernels from that read
   }
   stream.synchronize();
   std::vector<Word> expected(20);

@@ -24,6 +24,9 @@ class Conformance : public OnExecutor {
     return buffer;
   }
 
+  /// `sim` does not pool, so that a late access is known for what it is.
+  bool pools() const { return executor.backend() != Backend::sim; }
+
   bool on_host() const { return executor.master() == executor; }
 
   /// An executor of another backend.

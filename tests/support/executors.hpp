@@ -23,6 +23,30 @@ inline std::vector<std::string> executor_names() {
 
 class OnExecutor : public testing::TestWithParam<std::string> {
  public:
+  OnExecutor() = default;
+  OnExecutor(const OnExecutor&) = delete;
+  OnExecutor& operator=(const OnExecutor&) = delete;
+
+  /// On `sim`, every test must also get just the reports that it expects.
+  ~OnExecutor() override {
+    std::vector<sim::Finding> findings;
+    std::string text;
+    for (const sim::Report& report : collector_.reports()) {
+      findings.push_back(report.finding);
+      text += report.text;
+    }
+    EXPECT_TRUE(findings == expected_findings_) << text;
+  }
+
+  void expect_on_sim(sim::Finding finding) {
+    if (executor.backend() == Backend::sim) expected_findings_.push_back(finding);
+  }
+
+ private:
+  sim::Collector collector_;
+  std::vector<sim::Finding> expected_findings_;
+
+ public:
   Executor executor = Executor::open(GetParam());
   Stream stream{executor, {.name = "main"}};
 };

@@ -50,6 +50,9 @@ void in_new_process(const Function& function, const testing::Matcher<const std::
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto run = [&function] {
     function();
+    const testing::TestResult& result = *testing::UnitTest::GetInstance()->current_test_info()->result();
+    for (int part = 0; part < result.total_part_count(); ++part)
+      std::fputs(result.GetTestPartResult(part).message(), stderr);
     std::exit(testing::Test::HasFailure() ? 1 : 0);
   };
   EXPECT_EXIT(run(), testing::ExitedWithCode(0), errors);

@@ -28,6 +28,9 @@ class RUNNEL_API Body {
   /// Moves this body into `storage`, leaving the original to be destroyed.
   virtual Body* move_to(void* storage) noexcept = 0;
 
+  /// Whether this is a copy or fill of the runtime's, which touches exactly what it declares.
+  virtual bool is_transfer() const noexcept { return false; }
+
   /// Runs a host task.
   virtual void call() {}
 

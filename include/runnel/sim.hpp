@@ -1,0 +1,40 @@
+// The findings of the `sim` executor, for tests that misuse streams on purpose.
+#pragma once
+
+#include <runnel/config.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace runnel::sim {
+
+enum class Finding {
+  race,                 ///< two unordered accesses to the same bytes, of which one writes; a release is a write
+  host_access,          ///< the host touched device memory
+  other_device_access,  ///< a kernel touched another device's memory
+  use_after_release,
+  out_of_bounds,
+  write_to_read_only,  ///< a write to what was declared with read()
+};
+
+RUNNEL_API std::string_view to_string(Finding finding);
+
+struct Report {
+  Finding finding = Finding::race;
+  std::string text;  ///< as it would be printed
+};
+
+/// While one exists, reports go to the newest: they are not printed, and do not change the exit status. Each pair of
+/// lines is reported once to each collector.
+class RUNNEL_API Collector {
+ public:
+  Collector();
+  Collector(const Collector&) = delete;
+  Collector& operator=(const Collector&) = delete;
+  ~Collector();
+
+  /// What the host and the work that has finished have done wrong so far. Synchronize first.
+  std::vector<Report> reports() const;
+};
+
+}  // namespace runnel::sim

@@ -1,0 +1,72 @@
+// ByteSet: the bytes of one allocation that something has touched.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace runnel::sim {
+
+/// Offsets [begin, end) from the start of a buffer; negative before it.
+struct Extent {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  bool overlaps(Extent other) const noexcept { return begin < other.end && other.begin < end; }
+  Extent joined(Extent other) const noexcept { return {std::min(begin, other.begin), std::max(end, other.end)}; }
+  bool operator==(const Extent&) const = default;
+};
+
+class ByteSet {
+ public:
+  ByteSet() = default;
+  explicit ByteSet(Extent extent) { add(extent); }
+
+  bool empty() const noexcept { return extents_.empty(); }
+  const std::vector<Extent>& extents() const noexcept { return extents_; }
+  bool operator==(const ByteSet&) const = default;
+
+  /// From its first byte to its last.
+  Extent hull() const { return {extents_.front().begin, extents_.back().end}; }
+
+  /// Past a million separate extents, more are dropped.
+  void add(Extent extent) {
+    if (extent.begin >= extent.end) return;
+    const auto first = std::ranges::lower_bound(extents_, extent.begin, {}, &Extent::end);
+    const auto last = std::ranges::upper_bound(first, extents_.end(), extent.end, {}, &Extent::begin);
+    if (first != last) {
+      *first = {std::min(first->begin, extent.begin), std::max(std::prev(last)->end, extent.end)};
+      extents_.erase(first + 1, last);
+    } else if (extents_.size() < std::size_t{1} << 20U) {
+      extents_.insert(first, extent);
+    }
+  }
+
+  void add(const ByteSet& other) {
+    for (const Extent extent : other.extents_) add(extent);
+  }
+
+  ByteSet intersection(const ByteSet& other) const {
+    ByteSet common;
+    for (auto a = extents_.begin(), b = other.extents_.begin(); a != extents_.end() && b != other.extents_.end();) {
+      common.add({std::max(a->begin, b->begin), std::min(a->end, b->end)});
+      ++(a->end < b->end ? a : b);
+    }
+    return common;
+  }
+
+  ByteSet without(const ByteSet& other) const {
+    ByteSet rest;
+    std::int64_t from = INT64_MIN;
+    for (const Extent extent : other.extents_) {
+      rest.add({from, extent.begin});
+      from = extent.end;
+    }
+    rest.add({from, INT64_MAX});
+    return intersection(rest);
+  }
+
+ private:
+  std::vector<Extent> extents_;  // sorted, and apart
+};
+
+}  // namespace runnel::sim

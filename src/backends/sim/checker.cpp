@@ -1,0 +1,257 @@
+#include "backends/sim/checker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "backend_api/host.hpp"
+
+namespace runnel::sim {
+namespace {
+
+// Released regions keep their addresses, so that a late access is known for what it is.
+constexpr std::size_t most_quarantined = 8192;
+constexpr std::int64_t most_quarantined_bytes = std::int64_t{16} << 30;
+
+constexpr int status_with_reports = 66;
+
+thread_local bool holds_checker __attribute__((tls_model("initial-exec"))) = false;
+
+Actor::Kind kind_of(const detail::Work& work, int device) {
+  if (work.body().is_transfer()) return Actor::Kind::transfer;
+  if (device == on_host || work.kind() == detail::WorkKind::task) return Actor::Kind::task;
+  return work.kind() == detail::WorkKind::kernel ? Actor::Kind::kernel : Actor::Kind::library;
+}
+
+}  // namespace
+
+/// Holds the lock. A crash meanwhile is not the simulator's fault to handle, and must not wait for the lock.
+class Checker::Guard {
+ public:
+  explicit Guard(Checker& checker) : guard_(checker.mutex_) { holds_checker = true; }
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+  ~Guard() { holds_checker = false; }
+
+ private:
+  std::lock_guard<std::mutex> guard_;
+};
+
+Checker& Checker::instance() {
+  static Checker& checker = *new Checker;
+  return checker;
+}
+
+void Checker::add_device(const backend::Device& device, int id) {
+  const auto faulted = [](const Fault& fault) {
+    if (holds_checker) return Remedy::not_ours;
+    const Guard guard(instance());
+    const Label* work = running_work != nullptr ? running_work->key : nullptr;
+    return instance().watch_.fault(fault, backend::running_kernel != nullptr ? backend::running_kernel : work);
+  };
+  const auto stepped = [] {
+    const Guard guard(instance());
+    instance().watch_.stepped();
+  };
+  const Guard guard(*this);
+  if (devices_.empty()) {
+    handle_faults({faulted, stepped});
+    backend::current_observer = this;
+    Reporter::log("opened");
+  }
+  devices_[&device] = id;
+}
+
+int Checker::id_of(const backend::Device& device) const {
+  const auto found = devices_.find(&device);
+  return found != devices_.end() ? found->second : on_host;
+}
+
+void* Checker::allocate(std::size_t bytes, Space space, int device) {
+  const SharedRegion region = Region::map(bytes, space, device);
+  if (!region) return nullptr;
+  const Guard guard(*this);
+  watch_.add(region);
+  return region->data;
+}
+
+void Checker::allocated(const backend::ObservedAllocation& allocation) {
+  const Guard guard(*this);
+  const SharedRegion region = watch_.find(allocation.data);
+  if (!region) return;
+  region->data += region->offset_of(allocation.data);
+  region->size = static_cast<std::int64_t>(allocation.bytes);
+  region->number_bytes = static_cast<std::int64_t>(allocation.number_bytes);
+  region->where = allocation.where;
+  watch_.reset(region);
+}
+
+void Checker::released(const void* data, const backend::ObservedStream* stream, std::span<const Position> after) {
+  const Guard guard(*this);
+  const SharedRegion region = watch_.find(data);
+  if (!region) return;
+  end_host_epoch();
+  region->release = std::make_shared<const Actor>(Actor{.kind = Actor::Kind::release,
+                                                        .moment = order_.release(after),
+                                                        .stream = stream != nullptr ? stream->name : "",
+                                                        .stream_id = stream != nullptr ? stream->end.queue : 0});
+  for (const Position position : pending_tasks_) {
+    Pending& task = pending_.at(position);
+    if (!order_.precedes(task.actor->moment, region->release->moment)) continue;
+    task.releases.push_back(region);
+    ++region->awaited_tasks;
+  }
+  judge_.judge_release(*region);
+  watch_.reset(region);
+}
+
+void Checker::deallocate(void* data) {
+  const Guard guard(*this);
+  const SharedRegion region = watch_.find(data);
+  region->discard();
+  region->histories.clear();
+  quarantine_.push_back(region);
+  quarantined_bytes_ += region->size;
+  while (quarantine_.size() > most_quarantined || quarantined_bytes_ > most_quarantined_bytes) {
+    quarantined_bytes_ -= quarantine_.front()->size;
+    watch_.remove(*quarantine_.front());
+    quarantine_.pop_front();
+  }
+}
+
+void Checker::end_host_epoch() {
+  auto [host, findings] = watch_.end_host();
+  if (host) judge_.judge(host, std::move(findings));
+}
+
+void Checker::submitted(const backend::ObservedStream& stream, const detail::Work& work,
+                        std::span<const backend::DeclaredAccess> accesses) {
+  const Guard guard(*this);
+  end_host_epoch();
+  const Actor::Kind kind = kind_of(work, id_of(stream.device));
+  const int device = kind == Actor::Kind::task ? on_host : id_of(stream.device);
+  const bool touches_sim =
+      std::ranges::any_of(accesses, [this](const auto& access) { return watch_.find(access.begin) != nullptr; });
+  pending_[stream.end] = {std::make_shared<const Actor>(Actor{kind, order_.submit(stream.end), device, work.label(),
+                                                              stream.name, stream.end.queue}),
+                          {accesses.begin(), accesses.end()},
+                          touches_sim};
+  if (kind == Actor::Kind::task || kind == Actor::Kind::library) pending_tasks_.insert(stream.end);
+  watch_.trust_host(false);
+}
+
+void Checker::ordered(Position from, Position awaited) {
+  const Guard guard(*this);
+  order_.order(from, awaited);
+}
+
+void Checker::learned(Position position, bool in_task) {
+  const Guard guard(*this);
+  if (!in_task && order_.is_learned(position)) return;
+  end_host_epoch();
+  order_.learn(position, in_task);
+  late_copies_.deliver(order_, order_.host_now());
+  watch_.trust_host(order_.all_is_learned());
+}
+
+bool Checker::is_learned(Position position) {
+  const Guard guard(*this);
+  return order_.is_learned(position);
+}
+
+void Checker::started(Position position, const detail::Work& work) {
+  Pending* pending = nullptr;
+  {
+    const Guard guard(*this);
+    const auto found = pending_.find(position);
+    if (found == pending_.end()) return;  // it is older than the simulator
+    pending = &found->second;
+  }
+  const bool is_transfer = pending->actor->kind == Actor::Kind::transfer;
+  const bool may_block = is_transfer ? !pending->touches_sim : pending->actor->kind != Actor::Kind::kernel;
+  const Turn::Ticket ticket = turn_.take(may_block);
+  const Guard guard(*this);
+  pending->ticket = ticket;
+  pending->key = &work.label();
+  pending->outer = std::exchange(running_work, pending);
+
+  const auto& accesses = pending->accesses;
+  const bool may_see_host_memory = std::ranges::any_of(accesses, &backend::DeclaredAccess::outside) ||
+                                   (pending->actor->kind != Actor::Kind::kernel && !is_transfer);
+  if (may_see_host_memory) late_copies_.deliver(order_, pending->actor->moment);
+  for (const backend::DeclaredAccess& access : accesses) {
+    if (is_transfer && pending->touches_sim && access.writes && access.span && !watch_.find(access.begin)) {
+      late_copies_.before(pending->actor, access);
+    }
+  }
+  watch_.begin(pending->actor, &work.label(), accesses);
+}
+
+void Checker::finished(Position position) {
+  const Guard guard(*this);
+  const auto node = pending_.extract(position);
+  if (!node) return;
+  const Pending& pending = node.mapped();
+  if (pending.ticket != 0) {
+    running_work = pending.outer;
+    late_copies_.after(*pending.actor);
+    judge_.judge(pending.actor, watch_.end(*pending.actor));
+    turn_.give_back(pending.ticket);
+  } else {
+    late_copies_.deliver(order_, pending.actor->moment);  // the skipped closure may own their targets
+  }
+  pending_tasks_.erase(position);
+  for (const SharedRegion& region : pending.releases) judge_.note_awaited_task_done(*region);
+  order_.finish();
+}
+
+void Checker::copy_unseen(const void* from, void* to, std::size_t bytes) {
+  const Turn::Ticket ticket = turn_.take(false);
+  const Guard guard(*this);
+  end_host_epoch();
+  const std::array accesses{backend::DeclaredAccess{from, bytes, false, false},
+                            backend::DeclaredAccess{to, bytes, true, false}};
+  const auto actor =
+      std::make_shared<Actor>(running_work != nullptr ? *running_work->actor : Actor{.moment = order_.host_now()});
+  actor->kind = Actor::Kind::transfer;
+  watch_.begin(actor, &actor->label, accesses);
+  std::memcpy(to, from, bytes);
+  judge_.judge(actor, watch_.end(*actor));
+  turn_.give_back(ticket);
+}
+
+std::optional<int> Checker::verdict() {
+  const Guard guard(*this);
+  end_host_epoch();
+  const std::size_t count = reporter_.printed_count();
+  if (count == 0) return std::nullopt;
+  fmt::print(stderr, "runnel: sim found {} error{}\n", count, count == 1 ? "" : "s");
+  return status_with_reports;
+}
+
+void Checker::add_collector(const Collector& collector) {
+  const Guard guard(*this);
+  end_host_epoch();
+  reporter_.add_collector(collector);
+}
+
+void Checker::remove_collector(const Collector& collector) {
+  const Guard guard(*this);
+  end_host_epoch();
+  reporter_.remove_collector(collector);
+}
+
+std::vector<Report> Checker::reports_of(const Collector& collector) {
+  const Guard guard(*this);
+  end_host_epoch();
+  return reporter_.reports_of(collector);
+}
+
+Collector::Collector() { Checker::instance().add_collector(*this); }
+
+Collector::~Collector() { Checker::instance().remove_collector(*this); }
+
+std::vector<Report> Collector::reports() const { return Checker::instance().reports_of(*this); }
+
+}  // namespace runnel::sim

@@ -1,0 +1,81 @@
+// The sim backend's devices: the host's one thread, with memory that the checker watches.
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "backend_api/host.hpp"
+#include "backends/host/part.hpp"
+#include "backends/sim/checker.hpp"
+
+namespace runnel::sim {
+namespace {
+
+/// A GPU thread has one item. Running them one by one here keeps the compiler's wide loads, of which a fault shows only
+/// the first element, out of the way. Very long kernels run in ranges.
+Index items_per_part(const detail::KernelShape& shape) {
+  const Index most_parts = Index{1} << (shape.partial_bytes != 0 ? 18U : 24U);
+  return (shape.count - 1) / most_parts + 1;
+}
+
+void run_kernel(const detail::Work& work) {
+  const detail::KernelShape& shape = work.shape();
+  const Index step = work.body().is_transfer() ? shape.count : items_per_part(shape);
+  const Index parts = shape.count == 0 ? 0 : (shape.count - 1) / step + 1;
+  std::vector<std::byte> partials(shape.partial_bytes * parts);
+  for (Index part = 0; part < parts; ++part) {
+    work.body().run_part(part * step, std::min(shape.count - part * step, step) + part * step,
+                         partials.data() + part * shape.partial_bytes);
+  }
+  if (shape.partial_bytes != 0) work.body().combine(partials.data(), shape.partial_bytes, static_cast<int>(parts));
+}
+
+class SimulatedDevice final : public backend::HostDevice {
+ public:
+  SimulatedDevice(int id, DeviceAttributes attributes) : id_(id), attributes_(std::move(attributes)) {
+    Checker::instance().add_device(*this, id);
+  }
+
+  const DeviceAttributes& attributes() const override { return attributes_; }
+  bool is_simulated() const noexcept override { return true; }
+  bool caller_can_lead() const noexcept override { return true; }
+
+  void* allocate(std::size_t bytes, Space space) override {
+    return bytes > attributes_.memory_bytes ? nullptr : Checker::instance().allocate(bytes, space, id_);
+  }
+
+  void deallocate(void* data, Space /*space*/) noexcept override { Checker::instance().deallocate(data); }
+
+  void run(backend::KernelSource& source) override {
+    while (const detail::Work* work = source.next())
+      source.finish(host::run_as_kernel(*work, [work] { run_kernel(*work); }));
+  }
+
+ private:
+  int id_;
+  DeviceAttributes attributes_;
+};
+
+class SimulatedProvider final : public backend::Provider {
+ public:
+  explicit SimulatedProvider(int count)
+      : count_(count), attributes_(backend::start_host(Backend::reference)->attributes(0)) {
+    attributes_.name = "simulated device";
+  }
+
+  int device_count() const override { return count_; }
+  DeviceAttributes attributes(int /*device*/) const override { return attributes_; }
+  std::unique_ptr<backend::Device> open(int device) override {
+    return std::make_unique<SimulatedDevice>(device, attributes_);
+  }
+
+ private:
+  int count_;
+  DeviceAttributes attributes_;
+};
+
+}  // namespace
+}  // namespace runnel::sim
+
+std::unique_ptr<runnel::backend::Provider> runnel::backend::start_sim(int device_count) {
+  return std::make_unique<sim::SimulatedProvider>(device_count);
+}

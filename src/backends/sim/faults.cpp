@@ -1,0 +1,105 @@
+#include "backends/sim/faults.hpp"
+
+#include <ucontext.h>
+
+#include <cerrno>
+#include <csignal>
+#include <fstream>
+#include <runnel/error.hpp>
+#include <string>
+
+namespace runnel::sim {
+namespace {
+
+FaultHandlers the_handlers{};
+struct sigaction earlier_segv{};
+struct sigaction earlier_trap{};
+bool stepping_works = false;
+
+thread_local bool is_stepping __attribute__((tls_model("initial-exec"))) = false;
+
+#ifdef __x86_64__
+
+constexpr bool processor_is_supported = true;
+
+Fault describe_fault(void* address, const ucontext_t& context) {
+  constexpr greg_t write_bit = 2;
+  const greg_t* registers = context.uc_mcontext.gregs;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address
+  return {address, (registers[REG_ERR] & write_bit) != 0, reinterpret_cast<const void*>(registers[REG_RIP]),
+          stepping_works};
+}
+
+void set_stepping(ucontext_t& context, bool on) {
+  constexpr greg_t trap_flag = 0x100;
+  greg_t& flags = context.uc_mcontext.gregs[REG_EFL];
+  flags = on ? flags | trap_flag : flags & ~trap_flag;
+  is_stepping = on;
+}
+
+#else
+
+constexpr bool processor_is_supported = false;
+Fault describe_fault(void* address, const ucontext_t& /*context*/) { return {address, false, nullptr, false}; }
+void set_stepping(ucontext_t& /*context*/, bool /*on*/) {}
+
+#endif
+
+void pass_on(const struct sigaction& earlier, int signal, siginfo_t* info, void* context) {
+  if ((earlier.sa_flags & SA_SIGINFO) != 0) {
+    earlier.sa_sigaction(signal, info, context);
+  } else if (earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN) {
+    earlier.sa_handler(signal);
+  } else {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
+
+// The faults that are ours come from a load or store of users' code, never from inside the allocator, so the handlers
+// may allocate and lock.
+void on_segv(int signal, siginfo_t* info, void* context) {
+  const int saved_errno = errno;
+  auto& registers = *static_cast<ucontext_t*>(context);
+  const Remedy remedy =
+      info->si_code == SEGV_ACCERR ? the_handlers.faulted(describe_fault(info->si_addr, registers)) : Remedy::not_ours;
+  errno = saved_errno;
+  if (remedy == Remedy::not_ours) pass_on(earlier_segv, signal, info, context);
+  if (remedy == Remedy::step) set_stepping(registers, true);
+}
+
+void on_trap(int signal, siginfo_t* info, void* context) {
+  if (!is_stepping) return pass_on(earlier_trap, signal, info, context);
+  const int saved_errno = errno;
+  set_stepping(*static_cast<ucontext_t*>(context), false);
+  the_handlers.stepped();
+  errno = saved_errno;
+}
+
+/// A debugger takes the traps for itself.
+bool is_being_debugged() {
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("TracerPid:")) return line != "TracerPid:\t0";
+  }
+  return false;
+}
+
+void install(int signal, void (*handler)(int, siginfo_t*, void*), struct sigaction& earlier) {
+  struct sigaction action{};
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigaction(signal, &action, &earlier);
+}
+
+}  // namespace
+
+void handle_faults(FaultHandlers handlers) {
+  if (!processor_is_supported) throw Unavailable("it needs an x86-64 processor");
+  the_handlers = handlers;
+  stepping_works = !is_being_debugged();
+  install(SIGSEGV, on_segv, earlier_segv);
+  install(SIGTRAP, on_trap, earlier_trap);
+}
+
+}  // namespace runnel::sim

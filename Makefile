@@ -5,11 +5,12 @@
 #   make test-hip, make test-sycl           install that toolchain, then build and test its backend
 #   make test-asan, make test-tsan          the tests under the sanitizers
 #   make lint                               formatting, clang-tidy and the layering check
-#   make bench [MATRICES=...]               time sim beside reference, and CG beside Eigen
+#   make bench [MATRICES=...] [ONLY=cg]     time Runnel beside oneTBB, OpenMP, malloc, Eigen, MKL and PETSc
 #   make install PREFIX=/some/where
 
 PREFIX ?= /usr/local
 export RUNNEL_SYCL_PREFIX ?= $(HOME)/.cache/runnel/sycl
+export RUNNEL_MKL_PREFIX ?= $(HOME)/.cache/runnel/mkl
 JOBS ?= $(shell nproc)
 
 # $(call build,preset,package groups,more arguments for the build)
@@ -50,9 +51,9 @@ format:
 	@scripts/lint --fix-format
 
 bench:
-	@$(call build,test,build test,--target bench-cg bench-sim)
-	@build/test/bin/bench-sim
-	@RUNNEL_EXECUTOR=$${RUNNEL_EXECUTOR:-omp} build/test/bin/bench-cg $(MATRICES)
+	@scripts/install-mkl "$(RUNNEL_MKL_PREFIX)"
+	@$(call build,bench,build bench,--target bench-host)
+	@build/bench/bin/bench-host $(ONLY) $(MATRICES)
 
 install: all
 	@cmake --install build/release --prefix "$(PREFIX)"

@@ -1,141 +1,200 @@
-// Times an iteration of Jacobi CG on the automatic executor beside Eigen's on the host. Arguments are Matrix Market
-// files to time after the built-in stencils.
+// Jacobi CG beside Eigen, MKL and PETSc.
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-#include <chrono>
-#include <cmath>
-#include <filesystem>
-#include <runnel/linalg.hpp>
-#include <stdexcept>
+#include <list>
+#include <map>
+#include <optional>
 
-#include "contender.hpp"
+#include "peer_process.hpp"
+#include "runnel_cg.hpp"
+#include "sections.hpp"
 
 namespace runnel::benchmarks {
 namespace {
 
-constexpr int iterations = 40;  // few enough that the smallest problem has not converged
-constexpr int rounds = 9;
+constexpr Request whole_solve{20000, 1e-8};
+constexpr int vector_passes = 13;  // the reads and writes of a vector in one of Runnel's iterations
 
-class RunnelCg final : public Contender {
- public:
-  RunnelCg(const linalg::HostCsr<double>& matrix, const std::vector<double>& b)
-      : a_(stream_, matrix), jacobi_(stream_, matrix), b_(to_device(stream_, b)), x_(stream_, matrix.rows()) {}
-
-  void solve(int count) override {
-    fill(stream_, x_, 0.0);
-    linalg::solve(stream_, a_, jacobi_, b_, x_, {.method = linalg::Method::cg, .rtol = 0, .max_iterations = count});
-  }
-
-  std::vector<double> solution() override { return to_host(stream_, x_); }
-
- private:
-  Stream stream_{Executor::open()};
-  linalg::Csr<double> a_;
-  linalg::Jacobi<double> jacobi_;
-  Buffer<double> b_;
-  Buffer<double> x_;
+struct Library {
+  const char* name;
+  const char* program;  // empty if it is absent
+  bool uses_mpi;
+  double mean_target;
 };
 
-/// Diffusion on an n by n by n grid with a different coefficient on every edge.
-linalg::HostCsr<double> stencil(int n, int points) {
-  const auto conductivity = [](int point) { return 1.5 + std::sin(0.7 * point); };
-  std::vector<linalg::Triplet<double>> entries;
-  for (int row = 0; row < n * n * n; ++row) {
-    double diagonal = 0.01;
-    for (int neighbour = 0; neighbour < 27; ++neighbour) {
-      const std::array step{neighbour / 9 - 1, neighbour / 3 % 3 - 1, neighbour % 3 - 1};
-      const std::array at{row / (n * n) + step[0], row / n % n + step[1], row % n + step[2]};
-      const auto moves = 3 - std::ranges::count(step, 0);
-      if (moves == 0 || (points == 7 && moves > 1) || std::ranges::min(at) < 0 || std::ranges::max(at) >= n) continue;
-      const int column = (at[0] * n + at[1]) * n + at[2];
-      entries.push_back({row, column, -(conductivity(row) + conductivity(column))});
-      diagonal -= entries.back().value;
+constexpr std::array libraries{Library{"Eigen", RUNNEL_EIGEN_PEER, false, 1},
+                               Library{"MKL", RUNNEL_MKL_PEER, false, 1.25},
+                               Library{"PETSc", RUNNEL_PETSC_PEER, true, 2}};
+
+/// A library at its best: each figure is the better of one thread or rank and of all. Its threads stop
+/// spinning soon after it has answered.
+class Rival {
+ public:
+  Rival(const Library& library, const std::string& file, int cores) : library_(library) {
+    for (const int count : {1, cores}) {
+      std::vector<std::string> words{"env", fmt::format("OMP_NUM_THREADS={}", library.uses_mpi ? 1 : count),
+                                     "OPENBLAS_NUM_THREADS=1", "KMP_BLOCKTIME=2"};
+      if (library.uses_mpi) {
+        words.insert(words.end(), {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-H",
+                                   fmt::format("localhost:{}", count), "--mca", "pml", "ob1", "--mca", "btl",
+                                   "self,vader", "--mca", "oob_tcp_if_include", "lo", "-np", std::to_string(count)});
+      }
+      words.insert(words.end(), {library.program, file});
+      processes_.emplace_back(words);
     }
-    entries.push_back({row, row, diagonal});
   }
-  return {Index{n} * n * n, Index{n} * n * n, entries};
-}
 
-template <class Function>
-double seconds_of(const Function& function) {
-  const auto start = std::chrono::steady_clock::now();
-  function();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
+  const Library& library() const noexcept { return library_; }
+  double setup_seconds() const { return fastest_->setup_seconds(); }
 
-/// Microseconds an iteration, with the start and the end of each solve included.
-double time_iteration(Contender& contender) {
-  int solves = 0;
-  double seconds = 0;
-  for (; seconds < 0.04; ++solves) seconds += seconds_of([&] { contender.solve(iterations); });
-  return seconds / solves / iterations * 1e6;
-}
-
-void require_same_answer(const std::vector<double>& ours, const std::vector<double>& theirs) {
-  double difference = 0;
-  double size = 0;
-  for (std::size_t i = 0; i < ours.size(); ++i) {
-    difference += std::pow(ours[i] - theirs[i], 2);
-    size += std::pow(theirs[i], 2);
+  double seconds_an_iteration(const Request& request, const Outcome& ours) {
+    double best = INFINITY;
+    for (const PeerProcess& process : processes_) {
+      const Outcome outcome = process.solve(request);
+      require_same_answer(ours, outcome, library_.name);
+      if (outcome.seconds / outcome.iterations >= best) continue;
+      best = outcome.seconds / outcome.iterations;
+      fastest_ = &process;
+    }
+    return best;
   }
-  if (!(std::sqrt(difference / size) < 1e-3)) throw std::runtime_error("Runnel and Eigen computed different answers");
-}
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
-/// Prints one row, and returns whether Runnel was the faster.
-bool compare(const std::string& name, const linalg::HostCsr<double>& matrix) {
-  std::vector<double> b(matrix.rows());
-  for (std::size_t i = 0; i < b.size(); ++i) b[i] = 1 + std::cos(static_cast<double>(i));
-  std::unique_ptr<Contender> ours;
-  const double setup = seconds_of([&] { ours = std::make_unique<RunnelCg>(matrix, b); });
-  const auto serial = make_eigen(matrix, b, 1);
-  const auto threaded = make_eigen(matrix, b, Executor::open("omp").attributes().compute_units);
-
-  std::vector<double> our_times;
-  std::vector<double> their_times;
-  std::vector<double> ratios;
-  for (int round = 0; round < (matrix.rows() > 1000000 ? 3 : rounds); ++round) {
-    our_times.push_back(time_iteration(*ours));
-    their_times.push_back(std::min(time_iteration(*serial), time_iteration(*threaded)));
-    ratios.push_back(their_times.back() / our_times.back());
+  double seconds_to_solution(const Outcome& ours) const {
+    const Outcome outcome = fastest_->solve(whole_solve);
+    require_same_answer(ours, outcome, library_.name);
+    return setup_seconds() + outcome.seconds;
   }
-  require_same_answer(ours->solution(), threaded->solution());
-  fmt::print("{:<18}{:>9}{:>11.1f}{:>11.1f}{:>9.2f}   {:.2f} to {:.2f}{:>11.0f}\n", name, matrix.rows(),
-             median(our_times), median(their_times), median(ratios), std::ranges::min(ratios), std::ranges::max(ratios),
-             setup * 1e6 / median(our_times));
-  std::fflush(stdout);
-  return median(ratios) > 1;
+
+ private:
+  const Library& library_;
+  std::list<PeerProcess> processes_;
+  const PeerProcess* fastest_ = nullptr;
+};
+
+double stored_bytes(const linalg::HostCsr<double>& matrix) {
+  const Stream stream(Executor::open("omp"));
+  const std::size_t before = stream.executor().memory_stats().live_bytes;
+  const linalg::Csr<double> stored(stream, matrix);
+  return static_cast<double>(stream.executor().memory_stats().live_bytes - before);
 }
 
-bool run(std::span<char*> files) {
-  fmt::print("Jacobi CG on {}: microseconds an iteration, and set-up in iterations\n",
-             Executor::open().attributes().name);
-  fmt::print("{:<18}{:>9}{:>11}{:>11}{:>9}   {:<12}{:>11}\n", "matrix", "rows", "Runnel", "Eigen", "ratio", "spread",
-             "set-up");
-  bool faster = true;
-  for (const int points : {7, 27}) {
-    for (const int n : {10, 31, 126}) faster &= compare(fmt::format("{}-point", points), stencil(n, points));
+class CgComparison {
+ public:
+  explicit CgComparison(const std::filesystem::path& scratch) : file_(scratch / "system") {}
+
+  void add(const std::string& name, const linalg::HostCsr<double>& matrix) {
+    const Executor executor = Executor::open("omp");
+    const std::vector<double> b = right_hand_side(matrix.rows());
+    std::list<Rival> rivals = start_rivals(matrix, b, executor.attributes().compute_units);
+    std::optional<RunnelCg> made;
+    const double setup = seconds_of([&] { made.emplace(executor, matrix, b); });
+    const RunnelCg& ours = made.value();
+    const Outcome whole = ours.solve(whole_solve);
+    const double matrix_bytes = stored_bytes(matrix);
+    most_bytes_an_entry_ = std::max(most_bytes_an_entry_, matrix_bytes / static_cast<double>(matrix.entries()));
+
+    const bool is_large = matrix.rows() > 1000000;
+    const Request request = is_large ? Request{40, 0} : whole_solve;
+    Outcome last;
+    const auto our_iteration = [&] {
+      last = ours.solve(request);
+      return last.seconds / last.iterations;
+    };
+    std::vector<Peer> iterations;
+    for (Rival& rival : rivals)
+      iterations.push_back({rival.library().name, [&] { return rival.seconds_an_iteration(request, last); }, 1});
+    const double traffic = matrix_bytes + vector_passes * 8 * static_cast<double>(matrix.rows());
+    if (is_large) iterations.push_back({"memory bandwidth", [traffic] { return seconds_to_read(traffic); }});
+    const std::vector<double> ratios =
+        compare("CG iteration, " + name, microseconds, our_iteration, iterations, is_large ? 3 : 7);
+
+    std::vector<Peer> setups;
+    std::vector<Peer> totals;
+    for (const Rival& rival : rivals) {
+      log_ratios_[&rival.library()].push_back(std::log(ratios[totals.size()]));
+      setups.push_back({rival.library().name, [&rival] { return rival.setup_seconds(); }});
+      totals.push_back({rival.library().name, [&] { return rival.seconds_to_solution(whole); }});
+    }
+    compare("CG set-up, " + name, milliseconds, [setup] { return setup; }, setups, 1);
+    compare("CG set-up and solve, " + name, milliseconds, [&] { return setup + whole.seconds; }, totals, 1);
   }
-  for (const char* file : files)
-    faster &= compare(std::filesystem::path(file).filename(), io::read_matrix<double>(file));
-  return faster;
-}
+
+  void summarise() const {
+    for (const auto& [library, logs] : log_ratios_) {
+      const double mean = std::exp(std::reduce(logs.begin(), logs.end()) / static_cast<double>(logs.size()));
+      print_row("CG iteration, geometric mean", "", library->name, "", {mean}, library->mean_target);
+    }
+    compare(
+        "matrix bytes an entry, at most", bytes, [this] { return most_bytes_an_entry_; },
+        {{"16 bytes", [] { return 16.0; }, 1}}, 1);
+  }
+
+ private:
+  std::list<Rival> start_rivals(const linalg::HostCsr<double>& matrix, const std::vector<double>& b, int cores) const {
+    const auto to_vector = []<class T>(const auto& span, T /*type*/) {
+      return std::vector<T>(span.begin(), span.end());
+    };
+    System{to_vector(matrix.row_offsets(), 0), to_vector(matrix.column_indices(), 0), to_vector(matrix.values(), 0.0),
+           b}
+        .save(file_);
+    std::list<Rival> rivals;
+    for (const Library& library : libraries) {
+      if (*library.program != '\0') rivals.emplace_back(library, file_, cores);
+    }
+    return rivals;
+  }
+
+  std::string file_;
+  std::map<const Library*, std::vector<double>> log_ratios_;
+  double most_bytes_an_entry_ = 0;
+};
 
 }  // namespace
-}  // namespace runnel::benchmarks
 
-int main(int argc, char** argv) {
-  try {
-    if (runnel::benchmarks::run({argv + 1, argv + argc})) return 0;
-    std::fputs("Runnel was not the faster on every matrix\n", stderr);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+void compare_cg(const std::filesystem::path& scratch, const std::vector<std::string>& files, bool with_large) {
+  for (const Library& library : libraries) {
+    if (*library.program == '\0') skip(library.name);
   }
-  return 1;
+  CgComparison comparison(scratch);
+  for (const int points : {7, 27}) {
+    for (const auto& [n, rows] : {std::pair{10, "1e3"}, {31, "3e4"}, {126, "2e6"}}) {
+      if (with_large || n < 100) comparison.add(fmt::format("{}-point {}", points, rows), stencil(n, points));
+    }
+  }
+  for (const std::string& file : files) {
+    const std::string name = std::filesystem::path(file).filename();
+    comparison.add(name.substr(0, name.find('.')), io::read_matrix<double>(file));
+  }
+  comparison.summarise();
 }
+
+void compare_scaling() {
+  struct Size {
+    explicit Size(int n)
+        : b(right_hand_side(Index{n} * n * n)),
+          before(executor.memory_stats().live_bytes),
+          cg(executor, stencil(n, 7), b) {}
+
+    double rows() const { return static_cast<double>(b.size()); }
+    Measure seconds_a_row() const {
+      return [this] { return cg.solve({10, 0}).seconds / 10 / rows(); };
+    }
+    Measure bytes_a_row() const {
+      return [this] { return static_cast<double>(after - before) / rows(); };
+    }
+
+    Executor executor = Executor::open("omp");
+    std::vector<double> b;
+    std::size_t before;
+    RunnelCg cg;
+    std::size_t after = executor.memory_stats().live_bytes;
+  };
+  const Size small(126);
+  const Size large(272);
+  large.seconds_a_row()();  // fills the pool
+  compare("CG time a row at 2e7 rows", nanoseconds, large.seconds_a_row(), {{"itself at 2e6", small.seconds_a_row()}},
+          3);
+  compare("CG memory a row at 2e7 rows", bytes, large.bytes_a_row(), {{"itself at 2e6", small.bytes_a_row()}}, 1);
+}
+
+}  // namespace runnel::benchmarks

@@ -1,9 +1,10 @@
 // Times CG at 3e4 rows on sim beside reference. The kernels declare nothing, so sim must find every access itself.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <chrono>
 #include <runnel/linalg.hpp>
+
+#include "sections.hpp"
+#include "table.hpp"
 
 namespace runnel::benchmarks {
 namespace {
@@ -53,25 +54,20 @@ Timing time_raw_cg(const char* executor, const linalg::HostCsr<double>& matrix, 
 }
 
 }  // namespace
-}  // namespace runnel::benchmarks
 
-int main() {
-  try {
-    constexpr int iterations = 75;  // a whole solve
-    const auto matrix = runnel::linalg::poisson<double>(31);
-    fmt::print(
-        "CG at {} rows with nothing declared, milliseconds an iteration; the first round pays for single-stepping\n",
-        matrix.rows());
-    for (int round = 1; round <= 4; ++round) {
-      const auto plain = runnel::benchmarks::time_raw_cg("reference", matrix, iterations);
-      const auto checked = runnel::benchmarks::time_raw_cg("sim", matrix, iterations);
-      if (!(std::abs(checked.residual / plain.residual - 1) < 1e-3)) throw std::runtime_error("the answers differ");
-      fmt::print("round {}: sim {:.2f}, reference {:.3f}, ratio {:.0f}\n", round, checked.seconds / iterations * 1e3,
-                 plain.seconds / iterations * 1e3, checked.seconds / plain.seconds);
-    }
-    return 0;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return 1;
-  }
+void compare_sim() {
+  constexpr int iterations = 75;  // a whole solve
+  const auto matrix = linalg::poisson<double>(31);
+  const double expected = time_raw_cg("reference", matrix, iterations).residual;
+  const auto on = [&](const char* executor) -> Measure {
+    return [&, executor] {
+      const Timing timing = time_raw_cg(executor, matrix, iterations);
+      require(std::abs(timing.residual / expected - 1) < 1e-3, "sim and reference computed different answers");
+      return timing.seconds / iterations;
+    };
+  };
+  compare("raw CG on sim, first solve", milliseconds, on("sim"), {{"reference", on("reference"), 0.01}}, 1);
+  compare("raw CG on sim, later solves", milliseconds, on("sim"), {{"reference", on("reference"), 0.01}}, 3);
 }
+
+}  // namespace runnel::benchmarks

@@ -45,6 +45,7 @@ runnel_add_tests(test-conformance
   conformance/accesses_test.cpp
   conformance/executors_test.cpp
   conformance/failures_test.cpp
+  conformance/graphs_test.cpp
   conformance/kernels_test.cpp
   conformance/lifetime_test.cpp
   conformance/limits_test.cpp

@@ -66,7 +66,7 @@ struct Argument<Access<T>> {
   static constexpr std::size_t use_count = 1;
 
   static void declare(const Access<T>& access, Use*& next) noexcept {
-    *next++ = {Inside::pointer(access.buffer_).get(), access.buffer_.data() + access.offset_,
+    *next++ = {&Inside::pointer(access.buffer_), static_cast<const void*>(access.buffer_.data() + access.offset_),
                static_cast<std::size_t>(access.count_) * sizeof(T), !std::is_const_v<T>};
   }
   static T* lower(const Access<T>& access) noexcept { return access.buffer_.data(); }

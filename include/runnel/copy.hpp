@@ -11,16 +11,17 @@ namespace runnel {
 
 namespace detail {
 
-/// One side of a copy. Without an allocation, it is the caller's host memory.
+/// One side of a copy. Without a handle, it is the caller's host memory.
 struct Bytes {
-  Allocation* allocation;
+  const std::shared_ptr<Allocation>* handle;
   const void* data;
   std::size_t size;
 };
 
 template <class T>
 Bytes bytes_of(const Buffer<T>& buffer) {
-  return {&Inside::of(buffer), buffer.data(), buffer.size_bytes()};
+  Inside::of(buffer);
+  return {&Inside::pointer(buffer), buffer.data(), buffer.size_bytes()};
 }
 
 template <class T, std::size_t Extent>
@@ -69,8 +70,8 @@ void copy(const Stream& stream, const Buffer<From>& from, std::span<To, Extent> 
 template <class Range, class T = std::remove_cvref_t<decltype(*std::data(std::declval<const Range&>()))>>
 Buffer<T> to_device(const Stream& stream, const Range& from, Where where = Where::current()) {
   const auto count = static_cast<Index>(std::size(from));
-  return detail::Inside::make<Buffer<T>>(detail::upload(stream, std::data(from), count, detail::element_of<T>, where),
-                                         count);
+  return detail::Inside::make<Buffer<T>>(
+      detail::upload(stream, static_cast<const void*>(std::data(from)), count, detail::element_of<T>, where), count);
 }
 
 template <class T>

@@ -19,6 +19,9 @@ class RUNNEL_API NativeContext {
   /// The cudaStream_t, the hipStream_t, or the address of the sycl::queue. Null on a host executor.
   virtual void* native_queue() const noexcept = 0;
 
+  /// Whether the call goes into a vendor's graph, which will repeat what it queues without calling it again.
+  virtual bool is_capturing() const noexcept = 0;
+
   /// This stream's object of type Handle, constructed from the context on first use. If that throws OutOfMemory, the
   /// pool is trimmed and it is tried again, three times in all. The object stays with the native queue, which a later
   /// stream may inherit, until shutdown().

@@ -33,9 +33,9 @@ namespace detail {
 
 template <class T>
 Use result_use(const Buffer<T>& result) {
-  Allocation& allocation = Inside::of(result);
+  Inside::of(result);
   check_range("the result of a reduction", 0, 1, result.size());
-  return {&allocation, result.data(), sizeof(T), true};
+  return {&Inside::pointer(result), result.data(), sizeof(T), true};
 }
 
 }  // namespace detail

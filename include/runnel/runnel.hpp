@@ -13,6 +13,7 @@
 #include <runnel/error.hpp>
 #include <runnel/event.hpp>
 #include <runnel/executor.hpp>
+#include <runnel/graph.hpp>
 #include <runnel/label.hpp>
 #include <runnel/native_context.hpp>
 #include <runnel/operation.hpp>

@@ -61,6 +61,10 @@ class Observer {
   virtual void started(Position position, const detail::Work& work) = 0;
   virtual void finished(Position position) = 0;
 
+  /// For a replay, these take the place of `started`, once for each node.
+  virtual void node_started(Position position, const detail::Work& work, std::span<const DeclaredAccess> accesses) = 0;
+  virtual void node_finished(Position position) = 0;
+
   virtual void allocated(const ObservedAllocation& allocation) = 0;
 
   /// The release follows `after`. `stream` is null for raw memory.

@@ -7,6 +7,7 @@
 #include <runnel/error.hpp>
 #include <runnel/native_context.hpp>
 #include <span>
+#include <vector>
 
 #include "backend_api/device.hpp"
 
@@ -26,6 +27,28 @@ class NativeEvent {
 
   /// Both events are timed, done and of one device.
   virtual double seconds_since(NativeEvent& start) = 0;
+};
+
+class NativeQueue;
+
+/// One piece of work in a graph, and the earlier steps that it follows.
+struct CaptureStep {
+  detail::Body* body;
+  std::vector<std::size_t> after;
+};
+
+inline constexpr Index loop_state_bytes = 16;
+
+/// A vendor's graph. It may be destroyed while launches are pending. Core launches it from inside NativeQueue::issue,
+/// and never lets two launches overlap.
+class NativeGraph {
+ public:
+  virtual ~NativeGraph() = default;
+
+  /// Makes `launch` possible or, given device memory of `loop_state_bytes`, `launch_while`. Throws if it cannot.
+  virtual void prepare(void* loop_state) = 0;
+  virtual void launch(NativeQueue& queue) = 0;
+  virtual void launch_while(NativeQueue& queue, const int* flag, Index limit) = 0;
 };
 
 /// A vendor's in-order queue. Core issues from one thread at a time, but may call `record` and `idle` from others
@@ -52,11 +75,19 @@ class NativeQueue {
   /// Both sides are memory of this backend, in any space.
   virtual void copy(const void* from, void* to, std::size_t bytes) = 0;
   virtual void fill(void* to, std::size_t bytes, std::span<const std::byte> pattern) = 0;
+
+  /// Issues the steps into a graph, and runs none. The queue is one that nothing else uses.
+  virtual std::unique_ptr<NativeGraph> capture(std::span<const CaptureStep> /*steps*/, NativeContext& /*context*/) {
+    return nullptr;
+  }
 };
 
 class VendorDevice : public Device {
  public:
   VendorDevice* as_vendor() noexcept final { return this; }
+
+  /// Whether its queues can capture.
+  virtual bool has_graphs() const noexcept { return false; }
 
   /// A queue that is ordered with no other.
   virtual std::unique_ptr<NativeQueue> make_queue(Priority priority) = 0;

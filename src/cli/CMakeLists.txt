@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(runnel-command check.cpp info.cpp inspect.cpp main.cpp output.cpp solve.cpp solve_report.cpp terminal.cpp)
+add_executable(runnel-command bench.cpp check.cpp info.cpp inspect.cpp main.cpp output.cpp solve.cpp solve_report.cpp terminal.cpp)
 runnel_configure_target(runnel-command)
 target_link_libraries(runnel-command PRIVATE runnel::linalg fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 

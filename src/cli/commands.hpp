@@ -28,6 +28,7 @@ struct SolveArguments {
   int restart = 30;
 };
 
+ExitStatus run_bench(const std::string& executor_name, bool json);
 ExitStatus run_info(bool json);
 ExitStatus run_inspect(const InspectArguments& arguments, bool json);
 ExitStatus run_solve(const SolveArguments& arguments, bool json);

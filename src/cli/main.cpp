@@ -29,6 +29,11 @@ CLI::Validator at_least(Number least) {
   return {check, ""};
 }
 
+void add_executor_option(CLI::App& app, std::string& executor) {
+  app.add_option("--executor", executor, "auto, or a backend that `runnel info` lists, with an optional :device")
+      ->capture_default_str();
+}
+
 void add_solve_options(CLI::App& app, SolveArguments& solve) {
   auto* file = app.add_option("file", solve.file, "A Matrix Market file, plain or gzipped")->type_name("FILE");
   app.add_option("--poisson", solve.poisson, "Instead of a file, the 7-point Laplacian on an N x N x N grid")
@@ -38,8 +43,7 @@ void add_solve_options(CLI::App& app, SolveArguments& solve) {
   app.add_option("--rhs", solve.rhs, "b, as a Matrix Market vector (default: A times a vector of ones)")
       ->type_name("FILE");
   app.add_option("--out", solve.out, "Write x as a Matrix Market vector")->type_name("FILE");
-  app.add_option("--executor", solve.executor, "auto, or a backend that `runnel info` lists, with an optional :device")
-      ->capture_default_str();
+  add_executor_option(app, solve.executor);
   app.add_option("--method", solve.method, "auto picks from the matrix")
       ->transform(CLI::IsMember({"auto", "cg", "bicgstab", "gmres"}, CLI::ignore_case))
       ->capture_default_str();
@@ -76,8 +80,11 @@ int parse_and_run(int argc, char** argv) {
   auto* check =
       app.add_subcommand("check", "Run a program on sim and summarise the reports: runnel check -- PROGRAM...");
   check->add_option("program", program, "The program and its arguments, after --")->required();
+  std::string bench_executor = "auto";
+  auto* bench = app.add_subcommand("bench", "Measure the launch, wait, allocation and copy costs of an executor");
+  add_executor_option(*bench, bench_executor);
   bool json = false;
-  for (CLI::App* command : {&app, info, solve, inspect, check})
+  for (CLI::App* command : {&app, info, solve, inspect, check, bench})
     command->add_flag("--json", json, "Print one JSON object");
 
   try {
@@ -90,6 +97,7 @@ int parse_and_run(int argc, char** argv) {
   }
   if (*info) return run_info(json);
   if (*solve) return run_solve(solve_arguments, json);
+  if (*bench) return run_bench(bench_executor, json);
   if (*check) return run_check(program, json);
   if (*inspect) return run_inspect(inspect_arguments, json);
   std::fputs(app.help().c_str(), stderr);

@@ -27,11 +27,15 @@ runnel_add_library(runnel runnel
   executor_state.cpp
   failure.cpp
   fill.cpp
+  graph.cpp
+  graph_dot.cpp
+  graph_state.cpp
   interval_tree.cpp
   lifecycle.cpp
   lock.cpp
   module.cpp
   monitor.cpp
+  native_form.cpp
   native_slot.cpp
   observation.cpp
   operation.cpp
@@ -40,7 +44,9 @@ runnel_add_library(runnel runnel
   portable_kernels.cpp
   queue.cpp
   raw_memory.cpp
+  recorder.cpp
   registry.cpp
+  replay.cpp
   run.cpp
   scheduler.cpp
   serve.cpp
@@ -50,7 +56,8 @@ runnel_add_library(runnel runnel
   text.cpp
   thread.cpp
   timeline.cpp
-  timer.cpp)
+  timer.cpp
+  unfold.cpp)
 target_include_directories(runnel PUBLIC
   "$<BUILD_INTERFACE:${runnel_SOURCE_DIR}/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")

@@ -65,7 +65,7 @@ void AccessLog::forget_settled() {
   forget_at_ = 2 * (writes_.size() + reads_.size()) + 16;
 }
 
-void AccessLog::take_unfinished(std::vector<Mark>& marks) {
+void AccessLog::list_unfinished(std::vector<Mark>& marks) {
   const auto take = [&marks](ByteRange /*range*/, Mark& mark) {
     if (!is_history(mark)) marks.push_back(mark);
     return true;
@@ -74,7 +74,6 @@ void AccessLog::take_unfinished(std::vector<Mark>& marks) {
   take(whole_, whole_read_);
   writes_.filter(everything, take);
   reads_.filter(everything, take);
-  reset(whole_, {});
 }
 
 }  // namespace runnel::core

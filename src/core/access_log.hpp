@@ -23,8 +23,8 @@ class AccessLog {
   /// Notes an access by the queue's last entry, which follows all that `find_conflicts` gave.
   void add(ByteRange range, bool writes, Queue& queue);
 
-  /// Appends the accesses that are not complete, and forgets all.
-  void take_unfinished(std::vector<Mark>& marks);
+  /// Appends the accesses that are not complete.
+  void list_unfinished(std::vector<Mark>& marks);
 
  private:
   void forget_settled();

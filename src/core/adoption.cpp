@@ -4,6 +4,7 @@
 #include <runnel/detail/interop.hpp>
 
 #include "core/blocking.hpp"
+#include "core/recorder.hpp"
 #include "core/registry.hpp"
 #include "core/scheduler.hpp"
 #include "core/stream_state.hpp"
@@ -38,6 +39,7 @@ void require_backend(Backend found, Backend wanted) {
 void* take_native_queue(const Stream& stream, Backend backend) {
   const StreamState& state = Inside::of(stream);
   require_backend(state.executor.backend, backend);
+  core::require_not_recording("take the bare native stream");
   core::Lock lock;
   state.executor.require_usable();
   const core::Mark end = core::end_of(*state.queue);

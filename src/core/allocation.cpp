@@ -5,6 +5,7 @@
 #include <limits>
 #include <runnel/error.hpp>
 
+#include "core/recorder.hpp"
 #include "core/submit.hpp"
 #include "core/text.hpp"
 
@@ -32,18 +33,24 @@ detail::Memory allocate(const Stream& stream, Index count, detail::Element eleme
                         const Where& where) {
   const detail::StreamState& state = detail::Inside::of(stream);
   const std::size_t bytes = checked_bytes(count, element);
-  auto allocation = std::make_shared<detail::Allocation>(state.executor, space, immortal<OutsideMemory>().accesses);
-  Lock lock;
-  state.executor.require_usable();
-  if (bytes == 0) return {std::move(allocation), nullptr};
+  Recorder* const recorder = Recorder::current;  // a graph can be launched on any stream
+  detail::Memory memory{
+      std::make_shared<detail::Allocation>(state.executor, space, immortal<OutsideMemory>().accesses)};
+  {
+    Lock lock;
+    state.executor.require_usable();
+    if (bytes == 0) return memory;
 
-  const std::uint64_t queue = usable_now ? 0 : state.queue->id;
-  Block& block = state.executor.pool.acquire(lock, {bytes, element, space, queue, Block::Use::buffer, where});
-  allocation->owned = &block;
-  allocation->accesses = &block.accesses;
-  allocation->stream = state.shared_from_this();
-  block.accesses.reset(range_of(block.data, bytes), end_of(*state.queue));
-  return {std::move(allocation), block.data};
+    const std::uint64_t queue = usable_now || recorder != nullptr ? 0 : state.queue->id;
+    Block& block = state.executor.pool.acquire(lock, {bytes, element, space, queue, Block::Use::buffer, where});
+    memory.allocation->owned = &block;
+    memory.allocation->accesses = &block.accesses;
+    memory.allocation->stream = state.shared_from_this();
+    memory.data = block.data;
+    if (recorder == nullptr) block.accesses.reset(range_of(block.data, bytes), end_of(*state.queue));
+  }
+  if (recorder != nullptr) recorder->add_temporary(state, memory, bytes);
+  return memory;
 }
 
 std::shared_ptr<detail::Allocation> view(ExecutorState& executor, const void* data) {

@@ -13,6 +13,7 @@
 #include "core/monitor.hpp"
 #include "core/observation.hpp"
 #include "core/options.hpp"
+#include "core/recorder.hpp"
 #include "core/running.hpp"
 #include "core/scheduler.hpp"
 #include "core/serve.hpp"
@@ -160,6 +161,7 @@ std::vector<Mark> ends_of_all(Lock& lock, ExecutorState& executor) {
 
 void synchronize_all(Lock& lock, ExecutorState& executor) {
   require_not_in_kernel("block");
+  require_not_recording("block");
   const std::vector<Mark> ends = ends_of_all(lock, executor);
   for (const Mark& end : ends) block_until(lock, end);
   for (const Mark& end : ends) observe_learning(end);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/allocation.hpp"
+#include "core/recorder.hpp"
 #include "core/submit.hpp"
 
 namespace runnel::core {
@@ -19,29 +20,33 @@ using detail::Allocation;
 class Side {
  public:
   Side(ExecutorState& executor, const detail::Bytes& bytes) : bytes_(bytes) {
-    if (bytes.allocation != nullptr) return;
+    if (bytes.handle != nullptr) return;
     span_ = view(executor, bytes.data);
     span_->is_span = true;
-    bytes_.allocation = span_.get();
+    bytes_.handle = &span_;
   }
 
-  detail::Use use(bool writes) const noexcept { return {bytes_.allocation, bytes_.data, bytes_.size, writes}; }
+  Side(const Side&) = delete;
+  Side& operator=(const Side&) = delete;
+
+  detail::Use use(bool writes) const noexcept { return {bytes_.handle, bytes_.data, bytes_.size, writes}; }
 
   /// The device that alone can touch this memory; null if the host can.
   backend::VendorDevice* device() const noexcept {
-    return !is_plain_host() && bytes_.allocation->space == Space::device ? bytes_.allocation->executor.vendor : nullptr;
+    return !is_plain_host() && memory().space == Space::device ? memory().executor.vendor : nullptr;
   }
 
   /// Whether the executor can queue a copy of this memory without blocking.
   bool is_direct_for(const ExecutorState& executor) const {
     if (executor.vendor == nullptr) return device() == nullptr;
-    const ExecutorState& owner = bytes_.allocation->executor;
+    const ExecutorState& owner = memory().executor;
     return !is_plain_host() && owner.backend == executor.backend && executor.vendor->is_peer_of(*owner.vendor);
   }
 
-  bool is_pinned() const noexcept { return bytes_.allocation->space == Space::pinned; }
+  bool is_pinned() const noexcept { return memory().space == Space::pinned; }
 
  private:
+  const Allocation& memory() const noexcept { return **bytes_.handle; }
   bool is_plain_host() const noexcept { return span_ && !span_->viewed; }
 
   detail::Bytes bytes_;
@@ -105,7 +110,7 @@ class Download final : public detail::MovableBody<Download> {
 
   Download(std::shared_ptr<std::atomic<State>> state, const detail::Bytes& from, void* to) noexcept
       : state_(std::move(state)),
-        copy_(from.allocation->space == Space::device ? from.allocation->executor.vendor : nullptr, from.data, nullptr,
+        copy_((*from.handle)->space == Space::device ? (*from.handle)->executor.vendor : nullptr, from.data, nullptr,
               to, from.size) {}
 
   bool is_transfer() const noexcept override { return true; }
@@ -188,7 +193,7 @@ void copy(const Stream& stream, Bytes from, Bytes to, const Where& where) {
 void download(const Stream& stream, Bytes from, void* to, const Where& where) {
   using State = core::Download::State;
   const auto state = std::make_shared<std::atomic<State>>(State::waiting);
-  const Use use{from.allocation, from.data, from.size, false};
+  const Use use{from.handle, from.data, from.size, false};
   Work work(WorkKind::task, {"to_host", where}, {}, std::in_place_type<core::Download>, state, from, to);
   try {
     core::submit(Inside::of(stream), std::move(work), {&use, 1}, true);
@@ -201,14 +206,15 @@ void download(const Stream& stream, Bytes from, void* to, const Where& where) {
 }
 
 Memory upload(const Stream& stream, const void* from, Index count, Element element, const Where& where) {
-  const bool on_host = Inside::of(stream).executor.vendor == nullptr;
-  Memory stage = core::allocate(stream, count, element, on_host ? Space::device : Space::pinned, true, where);
+  // Each launch of a graph must put the bytes there anew.
+  const bool in_place = Inside::of(stream).executor.vendor == nullptr && core::Recorder::current == nullptr;
+  Memory stage = core::allocate(stream, count, element, in_place ? Space::device : Space::pinned, true, where);
   const std::size_t bytes = core::checked_bytes(count, element);
   if (bytes != 0) core::copy_on_caller(nullptr, from, nullptr, stage.data, bytes);
-  if (on_host) {
+  if (in_place) {
     // The bytes are there already. But a program may count on that only in the stream's order, which sim must see.
     if (Inside::of(stream).executor.simulated) {
-      const Use use{stage.allocation.get(), stage.data, bytes, true};
+      const Use use{&stage.allocation, stage.data, bytes, true};
       Work work(WorkKind::kernel, {"to_device", where}, {0, 0, &core::DirectCopy::cost},
                 std::in_place_type<core::DirectCopy>, nullptr, nullptr, 0);
       detail::submit(stream, std::move(work), {&use, 1});
@@ -218,7 +224,7 @@ Memory upload(const Stream& stream, const void* from, Index count, Element eleme
     return stage;
   }
   Memory memory = core::allocate(stream, count, element, Space::device, false, where);
-  core::queue_copy(stream, {stage.allocation.get(), stage.data, bytes}, {memory.allocation.get(), memory.data, bytes},
+  core::queue_copy(stream, {&stage.allocation, stage.data, bytes}, {&memory.allocation, memory.data, bytes},
                    {"to_device", where});
   return memory;
 }

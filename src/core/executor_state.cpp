@@ -68,19 +68,32 @@ void ExecutorState::keep_adopted_slot(std::unique_ptr<core::NativeSlot> slot, co
   adopted_slots_.push_back({std::move(slot), std::move(end)});
 }
 
-AdoptedSlot ExecutorState::reuse_adopted_slot(const backend::NativeQueue& queue) {
-  const auto found = std::ranges::find_if(adopted_slots_, [&queue](const AdoptedSlot& kept) {
+KeptSlot ExecutorState::reuse_adopted_slot(const backend::NativeQueue& queue) {
+  const auto found = std::ranges::find_if(adopted_slots_, [&queue](const KeptSlot& kept) {
     return core::is_complete(kept.end) || kept.slot->native().identity() == queue.identity();
   });
   if (found == adopted_slots_.end()) return {};
-  AdoptedSlot kept = std::move(*found);
+  KeptSlot kept = std::move(*found);
   adopted_slots_.erase(found);
   return kept;
 }
 
+void ExecutorState::keep_capture_slot(std::unique_ptr<core::NativeSlot> slot, core::Mark end) {
+  capture_slots_.push_back({std::move(slot), std::move(end)});
+}
+
+std::unique_ptr<core::NativeSlot> ExecutorState::reuse_capture_slot() {
+  const auto found = std::ranges::find_if(capture_slots_, core::is_complete, &KeptSlot::end);
+  if (found == capture_slots_.end()) return nullptr;
+  std::unique_ptr<core::NativeSlot> slot = std::move(found->slot);
+  capture_slots_.erase(found);
+  return slot;
+}
+
 std::vector<std::unique_ptr<core::NativeSlot>> ExecutorState::take_spare_slots() {
   Slots all;
-  for (AdoptedSlot& kept : std::exchange(adopted_slots_, {})) all.push_back(std::move(kept.slot));
+  for (KeptSlot& kept : std::exchange(capture_slots_, {})) all.push_back(std::move(kept.slot));
+  for (KeptSlot& kept : std::exchange(adopted_slots_, {})) all.push_back(std::move(kept.slot));
   for (Slots& slots : spare_slots_) {
     std::ranges::move(slots, std::back_inserter(all));
     slots.clear();

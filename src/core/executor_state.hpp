@@ -20,7 +20,7 @@ namespace runnel::detail {
 
 struct StreamState;
 
-struct AdoptedSlot {
+struct KeptSlot {
   std::unique_ptr<core::NativeSlot> slot;
   core::Mark end;
 };
@@ -53,7 +53,11 @@ struct ExecutorState {
   void keep_adopted_slot(std::unique_ptr<core::NativeSlot> slot, core::Mark end);
 
   /// A slot that is no longer in use, or else one whose work is on that very native queue. The slot may be null.
-  AdoptedSlot reuse_adopted_slot(const backend::NativeQueue& queue);
+  KeptSlot reuse_adopted_slot(const backend::NativeQueue& queue);
+
+  /// The same for the slots that graphs are captured on.
+  void keep_capture_slot(std::unique_ptr<core::NativeSlot> slot, core::Mark end);
+  std::unique_ptr<core::NativeSlot> reuse_capture_slot();
 
   std::vector<std::unique_ptr<core::NativeSlot>> take_spare_slots();
 
@@ -82,7 +86,8 @@ struct ExecutorState {
 
   std::atomic<const std::string*> lost_{nullptr};
   std::array<Slots, 3> spare_slots_;  // by priority
-  std::vector<AdoptedSlot> adopted_slots_;
+  std::vector<KeptSlot> adopted_slots_;
+  std::vector<KeptSlot> capture_slots_;
 };
 
 }  // namespace runnel::detail

@@ -58,7 +58,7 @@ class Fill final : public MovableBody<Fill<Pattern>> {
 
 template <class Pattern>
 void queue_fill(const Stream& stream, Bytes to, const void* value, std::size_t size, const Where& where) {
-  const Use use{to.allocation, to.data, to.size, true};
+  const Use use{to.handle, to.data, to.size, true};
   Work work(WorkKind::kernel, {"fill", where}, {static_cast<Index>(to.size / size), 0, &Fill<Pattern>::cost},
             std::in_place_type<Fill<Pattern>>, to, value, size);
   submit_kernel(stream, std::move(work), {&use, 1}, Inside::of(stream).executor.backend);

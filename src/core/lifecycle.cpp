@@ -15,6 +15,7 @@
 #include "core/dependencies.hpp"
 #include "core/executor_state.hpp"
 #include "core/observation.hpp"
+#include "core/recorder.hpp"
 #include "core/registry.hpp"
 #include "core/running.hpp"
 #include "core/stream_state.hpp"
@@ -148,6 +149,7 @@ void at_shutdown(std::function<void()> finaliser) {
 
 std::vector<std::string> shutdown() {
   core::require_not_in_kernel("shut down");
+  core::require_not_recording("shut down");
   if (core::Running::innermost != nullptr) throw InvalidArgument("shutdown: a task cannot wait for all work to finish");
   {
     core::Lock lock;

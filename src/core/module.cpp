@@ -64,7 +64,7 @@ void* load_entry_point(const std::string& file, const std::string& home, const c
 std::unique_ptr<backend::Provider> start_module(Backend backend) {
   void* entry =
       load_entry_point(fmt::format("librunnel-{}.so", to_string(backend)), own_folder, backend::module_entry_name);
-  return std::unique_ptr<backend::Provider>(reinterpret_cast<decltype(&runnel_start_backend_1)>(entry)());
+  return std::unique_ptr<backend::Provider>(reinterpret_cast<decltype(&runnel_start_backend_2)>(entry)());
 }
 
 }  // namespace runnel::core

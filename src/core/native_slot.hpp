@@ -28,6 +28,8 @@ class NativeSlot final : public NativeContext {
   int device_id() const noexcept override;
   void* native_queue() const noexcept override { return native_ ? native_->handle() : nullptr; }
 
+  bool is_capturing() const noexcept override { return capturing_; }
+
   backend::NativeQueue& native() const noexcept { return *native_; }
 
   /// Moves the slot on to a caller's queue. Handles find out when they are next lent, and bind themselves again.
@@ -37,12 +39,21 @@ class NativeSlot final : public NativeContext {
   }
   bool adopted() const noexcept { return adopted_; }
 
+  /// Captures the steps on this slot's queue. A handle cannot be made meanwhile, so a step that wants a new one ends
+  /// the capture, which starts again once the handle is there.
+  std::unique_ptr<backend::NativeGraph> capture(std::span<const backend::CaptureStep> steps);
+
  private:
+  template <class Function>
+  void with_device(Function function);
+
   void* find_or_make(const std::type_info& type, Factory make) override;
 
   detail::ExecutorState& executor_;
   std::unique_ptr<backend::NativeQueue> native_;
   bool adopted_ = false;
+  bool capturing_ = false;
+  std::pair<const std::type_info*, Factory> wanted_ = {};  // while capturing
   std::vector<std::pair<std::type_index, std::shared_ptr<void>>> handles_;
 };
 

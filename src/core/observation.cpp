@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/allocation.hpp"
+#include "core/replay.hpp"
 #include "core/running.hpp"
 
 namespace runnel::core {
@@ -16,19 +17,32 @@ backend::ObservedStream observed(const Queue& queue) {
 
 backend::Position position_of(const Running& running) { return {running.queue.id, running.sequence()}; }
 
+std::vector<backend::DeclaredAccess> declared(std::span<const detail::Use> uses) {
+  std::vector<backend::DeclaredAccess> accesses;
+  accesses.reserve(uses.size());
+  for (const detail::Use& use : uses) {
+    const detail::Allocation& memory = use.allocation();
+    const bool outside = memory.owned == nullptr && !memory.viewed;
+    accesses.push_back({use.begin, use.bytes, use.writes, outside, outside && memory.is_span});
+  }
+  return accesses;
+}
+
 }  // namespace
 
 void observe_submission(backend::Observer& observer, const Queue& queue, const Work& work,
                         std::span<const detail::Use> uses) {
-  std::vector<backend::DeclaredAccess> accesses;
-  accesses.reserve(uses.size());
-  for (const detail::Use& use : uses) {
-    const detail::Allocation& memory = *use.allocation;
-    const bool outside = memory.owned == nullptr && !memory.viewed;
-    accesses.push_back({use.begin, use.bytes, use.writes, outside, outside && memory.is_span});
-  }
   if (const Running* task = Running::innermost) observer.ordered({queue.id, queue.submitted}, position_of(*task));
-  observer.submitted(observed(queue), work, accesses);
+  observer.submitted(observed(queue), work, declared(uses));
+}
+
+void observe_start(backend::Observer& observer, const Queue& queue, const Entry& entry) {
+  const backend::Position position{queue.id, entry.sequence};
+  if (const Replay* replay = replay_of(entry)) {
+    observer.node_started(position, *replay->node().work, declared(replay->node().uses));
+  } else {
+    observer.started(position, *next_work(entry));
+  }
 }
 
 void observe_release(backend::Observer& observer, const Block& block, const Queue* queue) {

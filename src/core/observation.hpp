@@ -15,6 +15,9 @@ struct Block;
 void observe_submission(backend::Observer& observer, const Queue& queue, const Work& work,
                         std::span<const detail::Use> uses);
 
+/// Without the lock, on the thread that is about to run the entry, or its next node.
+void observe_start(backend::Observer& observer, const Queue& queue, const Entry& entry);
+
 /// The block's `pending` marks are what the release follows. `queue` is null for raw memory.
 void observe_release(backend::Observer& observer, const Block& block, const Queue* queue);
 

@@ -141,7 +141,8 @@ Block& Pool::acquire(Lock& lock, const Request& request) {
 }
 
 void Pool::release(Block& block, const Queue* queue) {
-  block.accesses.take_unfinished(block.pending);
+  block.accesses.list_unfinished(block.pending);
+  block.accesses.reset(range_of(block.data, block.live_bytes), {});
   if (backend::Observer* observer = backend::observer()) observe_release(*observer, block, queue);
   std::erase_if(block.pending, is_complete);
   keep_latest_of_each_queue(block.pending);

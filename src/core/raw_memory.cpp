@@ -6,6 +6,7 @@
 #include "core/allocation.hpp"
 #include "core/blocking.hpp"
 #include "core/copy.hpp"
+#include "core/recorder.hpp"
 #include "core/submit.hpp"
 #include "core/text.hpp"
 
@@ -23,6 +24,7 @@ void* detail::allocate_raw(const Executor& executor, Index count, Element elemen
 void free(const Executor& executor, const void* data) {
   detail::ExecutorState& state = detail::Inside::of(executor);
   if (data == nullptr) return;
+  core::require_not_recording("free raw memory");
   const core::Lock lock;
   const std::shared_ptr<core::Block> block = core::find_block(data);
   const auto refuse = [data](std::string_view why) { throw InvalidArgument(fmt::format("free: {} {}", data, why)); };

@@ -7,6 +7,7 @@
 #include "backend_api/host.hpp"
 #include "core/crew.hpp"
 #include "core/executor_state.hpp"
+#include "core/observation.hpp"
 #include "core/scheduler.hpp"
 #include "core/text.hpp"
 
@@ -18,7 +19,8 @@ constexpr Sequence longest_run = 256;
 
 std::string describe_entry(const Entry& entry) {
   if (!entry.work) return entry.kind == Entry::Kind::wait ? "a wait" : "an event";
-  return (entry.work->kind() == WorkKind::kernel ? "kernel " : "task ") + describe(entry.work->label());
+  const Work& work = *next_work(entry);
+  return (work.kind() == WorkKind::kernel ? "kernel " : "task ") + describe(work.label());
 }
 
 }  // namespace
@@ -41,30 +43,44 @@ Run::Run(Queue& queue, Sequence limit) noexcept
   queue.state = Queue::State::running;
 }
 
-bool Run::suits_crew(const Entry& entry) const noexcept {
+bool Run::suits_crew(const Work* work) const noexcept {
   if (queue_.timeline) return true;
-  if (!entry.work) return false;
-  const WorkKind kind = entry.work->kind();
-  return kind == WorkKind::stamp || (kind == WorkKind::kernel) == (crew_.device() != nullptr);
+  if (work == nullptr) return false;
+  return work->kind() == WorkKind::stamp || (work->kind() == WorkKind::kernel) == (crew_.device() != nullptr);
 }
 
+// NOLINTBEGIN(bugprone-exception-escape): the lock throws only in the child of a fork(), where no queue can go on
 Entry* Run::next() noexcept {
-  while (entry_ != nullptr && suits_crew(*entry_)) {
-    const bool skippable = entry_->work && entry_->work->kind() != WorkKind::stamp;
-    if (skippable && queue_.failures.skips(entry_->sequence)) {
-      finish(nullptr);
+  while (entry_ != nullptr) {
+    replay_ = replay_of(*entry_);
+    work_ = next_work(*entry_);
+    if (!suits_crew(work_)) break;
+    if (work_ == nullptr) return entry_;
+    if (work_->kind() != WorkKind::stamp && queue_.failures.skips(entry_->sequence)) {
+      finish_entry(nullptr);
       continue;
     }
-    if (backend::Observer* observer = backend::observer(); observer != nullptr && entry_->work) {
-      observer->started({queue_.id, entry_->sequence}, *entry_->work);
+    if (backend::Observer* observer = backend::observer()) {
+      observe_start(*observer, queue_, *entry_);
     }
     return entry_;
   }
   return nullptr;
 }
 
-// NOLINTBEGIN(bugprone-exception-escape): the lock throws only in the child of a fork(), where no queue can go on
 void Run::finish(std::exception_ptr error) noexcept {
+  if (replay_ != nullptr) {
+    if (backend::Observer* observer = backend::observer()) observer->node_finished({queue_.id, entry_->sequence});
+    if (!error && replay_->advance()) {
+      running_.current_streams.clear();
+      if (crew_.is_contested(queue_.priority)) entry_ = nullptr;
+      return;
+    }
+  }
+  finish_entry(std::move(error));
+}
+
+void Run::finish_entry(std::exception_ptr error) noexcept {
   Entry& entry = *entry_;
   if (backend::Observer* observer = backend::observer()) observer->finished({queue_.id, entry.sequence});
   if (error) fail(entry, std::exchange(error, nullptr));

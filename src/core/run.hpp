@@ -5,6 +5,7 @@
 
 #include "core/lock.hpp"
 #include "core/queue.hpp"
+#include "core/replay.hpp"
 #include "core/running.hpp"
 
 namespace runnel::core {
@@ -19,13 +20,18 @@ class Run {
   /// The next entry that this run's crew can serve, or null. Spoiled work is dropped on the way.
   Entry* next() noexcept;
 
-  /// Ends the entry from `next`: destroys its closure, notes its failure, and only then counts it as issued.
+  /// What that entry runs now; null if it is no work.
+  const Work* work() const noexcept { return work_; }
+
+  /// Ends one node of a replay, or else the entry from `next`: destroys its closure, notes its failure, and only then
+  /// counts it as issued.
   void finish(std::exception_ptr error) noexcept;
 
   void end();
 
  private:
-  bool suits_crew(const Entry& entry) const noexcept;
+  bool suits_crew(const Work* work) const noexcept;
+  void finish_entry(std::exception_ptr error) noexcept;
   void fail(const Entry& entry, const std::exception_ptr& error) noexcept;
 
   Running running_;
@@ -34,6 +40,8 @@ class Run {
   Entry* entry_;
   const Entry* last_;
   Sequence limit_;
+  const Work* work_ = nullptr;
+  Replay* replay_ = nullptr;
 };
 
 }  // namespace runnel::core

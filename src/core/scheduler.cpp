@@ -6,6 +6,7 @@
 
 #include "core/executor_state.hpp"
 #include "core/monitor.hpp"
+#include "core/replay.hpp"
 
 namespace runnel::core {
 namespace {
@@ -38,7 +39,7 @@ Crew& crew_for(const Queue& queue) {
   if (queue.timeline) return task_crew();
   const Entry* entry = queue.head;
   while (entry != nullptr && entry->work && entry->work->kind() == WorkKind::stamp) entry = entry->next;
-  const bool kernel = entry != nullptr && entry->work && entry->work->kind() == WorkKind::kernel;
+  const bool kernel = entry != nullptr && entry->work && next_work(*entry)->kind() == WorkKind::kernel;
   return kernel ? *queue.executor.lane : task_crew();
 }
 

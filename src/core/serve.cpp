@@ -27,11 +27,15 @@ void run_on_host(Queue& queue, const Work& work) {
   }
 }
 
-void issue_to_device(Queue& queue, const Entry& entry) {
-  if (entry.work && entry.work->kind() == WorkKind::task) return entry.work->body().call();
+void issue_to_device(Queue& queue, const Entry& entry, const Work* work) {
+  const bool is_task = work != nullptr && work->kind() == WorkKind::task;
+  if (is_task && replay_of(entry) == nullptr) return work->body().call();
   queue.executor.require_reachable();
-  if (entry.work) {
-    queue.slot->native().issue(entry.work->body(), *queue.slot);
+  if (is_task) {
+    queue.slot->native().record(false)->synchronize();  // the nodes before it
+    work->body().call();
+  } else if (work != nullptr) {
+    queue.slot->native().issue(work->body(), *queue.slot);
   } else if (entry.kind == Entry::Kind::record) {
     queue.timeline->record(entry.sequence);
   } else if (const auto event = entry.awaited.queue->timeline->event_for(entry.awaited.sequence)) {
@@ -53,9 +57,9 @@ class KernelFeed final : public backend::KernelSource {
 
   const Work* next() override {
     for (;;) {
-      while (const Entry* entry = run_->next()) {
-        if (entry->work->kind() == WorkKind::kernel) return &*entry->work;
-        entry->work->body().call();  // a stamp
+      while (run_->next() != nullptr) {
+        if (run_->work()->kind() == WorkKind::kernel) return run_->work();
+        run_->work()->body().call();  // a stamp
         run_->finish(nullptr);
       }
       lock_.lock();
@@ -101,9 +105,9 @@ void run_tasks(Lock& lock, Queue& queue, Sequence limit) {
       std::exception_ptr error;
       try {
         if (queue.timeline) {
-          issue_to_device(queue, *entry);
+          issue_to_device(queue, *entry, run.work());
         } else {
-          run_on_host(queue, *entry->work);
+          run_on_host(queue, *run.work());
         }
       } catch (...) {
         error = std::current_exception();

@@ -7,6 +7,7 @@
 #include "core/completion.hpp"
 #include "core/monitor.hpp"
 #include "core/observation.hpp"
+#include "core/recorder.hpp"
 #include "core/running.hpp"
 #include "core/stream_state.hpp"
 #include "core/submit.hpp"
@@ -33,12 +34,15 @@ core::Mark record_for_wait(core::Lock& lock, const detail::StreamState& stream) 
 
 bool Event::done() const {
   if (!state_) return true;
+  core::require_real(state_.get());
   core::Lock lock;
   return poll(lock, {state_, sequence_});
 }
 
 void Event::synchronize() const {
   if (!state_) return;
+  core::require_not_recording("block");
+  core::require_real(state_.get());
   core::Lock lock;
   core::synchronize(lock, {state_, sequence_});
 }
@@ -68,6 +72,7 @@ StreamType Stream::type() const {
 
 void Stream::set_type(StreamType type) const {
   detail::StreamState& state = Inside::of(*this);
+  core::require_not_recording("change a stream's type");
   core::Lock lock;
   if (core::uses_default_queue(type) == core::uses_default_queue(state.type)) {
     state.type = type;
@@ -83,14 +88,21 @@ void Stream::set_type(StreamType type) const {
 
 Event Stream::record() const {
   const detail::StreamState& state = Inside::of(*this);
-  core::Lock lock;
-  core::Mark mark = record_for_wait(lock, state);
+  core::Mark mark;
+  if (core::Recorder* recorder = core::Recorder::current) {
+    mark = recorder->record(state);
+  } else {
+    core::Lock lock;
+    mark = record_for_wait(lock, state);
+  }
   return Inside::make<Event>(std::move(mark.queue), mark.sequence);
 }
 
 void Stream::wait(const Event& event, Where /*where*/) const {
   const detail::StreamState& state = Inside::of(*this);
   core::require_not_in_kernel("submit work");
+  if (core::Recorder* recorder = core::Recorder::current) return recorder->wait(state, {event.state_, event.sequence_});
+  core::require_real(event.state_.get());
   core::Lock lock;
   state.executor.require_usable();
   core::wait_for(lock, *state.queue, {event.state_, event.sequence_});
@@ -100,6 +112,7 @@ void Stream::wait(const Stream& other, Where /*where*/) const {
   const detail::StreamState& state = Inside::of(*this);
   const detail::StreamState& awaited = Inside::of(other);
   core::require_not_in_kernel("submit work");
+  if (core::Recorder* recorder = core::Recorder::current) return recorder->wait(state, recorder->record(awaited));
   core::Lock lock;
   state.executor.require_usable();
   if (awaited.queue == state.queue) return;
@@ -109,12 +122,14 @@ void Stream::wait(const Stream& other, Where /*where*/) const {
 
 void Stream::synchronize() const {
   const detail::StreamState& state = Inside::of(*this);
+  core::require_not_recording("block");
   core::Lock lock;
   core::synchronize(lock, core::record(lock, *state.queue));
 }
 
 bool Stream::idle() const {
   const detail::StreamState& state = Inside::of(*this);
+  core::require_not_recording("ask whether a stream is idle");
   core::Lock lock;
   const core::Mark end = core::end_of(*state.queue);
   if (!poll(lock, end)) return false;

@@ -11,6 +11,8 @@
 #include "core/dependencies.hpp"
 #include "core/monitor.hpp"
 #include "core/observation.hpp"
+#include "core/recorder.hpp"
+#include "core/replay.hpp"
 #include "core/running.hpp"
 #include "core/scheduler.hpp"
 #include "core/serve.hpp"
@@ -25,21 +27,23 @@ struct Conflicts {
   std::vector<Mark> marks;
 };
 
-bool is_task(const Entry& entry) { return entry.work && entry.work->kind() == WorkKind::task; }
-
-bool is_device_work(const Queue& queue, const Entry& entry) { return queue.timeline && !is_task(entry); }
-
-void check_reach(const ExecutorState& executor, const Work& work, std::span<const detail::Use> uses) {
-  for (const detail::Use& use : uses) {
-    const detail::Allocation& memory = *use.allocation;
-    if (&memory.executor == &executor || executor.can_access(memory.executor, memory.space)) continue;
-    throw InvalidArgument(fmt::format("kernel {} on {} cannot reach {} memory of {}; copy it first",
-                                      describe(work.label()), executor.name(), to_string(memory.space),
-                                      memory.executor.name()));
-  }
+bool needs_worker(const Work& work) {
+  return work.kind() == WorkKind::task ||
+         (work.kind() == WorkKind::replay && static_cast<const Replay&>(work.body()).has_tasks());
 }
 
+bool is_task(const Entry& entry) { return entry.work && needs_worker(*entry.work); }
+
 }  // namespace
+
+void check_reach(const ExecutorState& executor, const Label& label, std::span<const detail::Use> uses) {
+  for (const detail::Use& use : uses) {
+    const detail::Allocation& memory = use.allocation();
+    if (&memory.executor == &executor || executor.can_access(memory.executor, memory.space)) continue;
+    throw InvalidArgument(fmt::format("kernel {} on {} cannot reach {} memory of {}; copy it first", describe(label),
+                                      executor.name(), to_string(memory.space), memory.executor.name()));
+  }
+}
 
 void flush(Lock& lock, Queue& queue) {
   const bool nothing_held = queue.state == Queue::State::empty;
@@ -56,35 +60,56 @@ void flush(Lock& lock, Queue& queue) {
   }
 }
 
-Sequence enqueue(Lock& lock, Queue& queue, Work&& work, std::span<const detail::Use> uses) {
-  if (!uses.empty()) {
-    std::vector<Mark>& conflicts = immortal<Conflicts>().marks;
-    conflicts.clear();
-    for (const detail::Use& use : uses)
-      use.allocation->accesses->find_conflicts(range_of(use), use.writes, queue, conflicts);
-    keep_latest_of_each_queue(conflicts);
-    for (const Mark& mark : conflicts) push_wait(queue, mark);
-    conflicts.clear();
+void push_conflicts(Queue& queue, std::span<const detail::Use> uses) {
+  if (uses.empty()) return;
+  std::vector<Mark>& conflicts = immortal<Conflicts>().marks;
+  conflicts.clear();
+  for (const detail::Use& use : uses) {
+    use.allocation().accesses->find_conflicts(range_of(use), use.writes, queue, conflicts);
   }
-  if (queue.timeline && work.kind() == WorkKind::task) {  // the device must first run what it holds
+  keep_latest_of_each_queue(conflicts);
+  for (const Mark& mark : conflicts) push_wait(queue, mark);
+  conflicts.clear();
+}
+
+void note_accesses(Queue& queue, std::span<const detail::Use> uses) {
+  for (const detail::Use& use : uses) use.allocation().accesses->add(range_of(use), use.writes, queue);
+}
+
+void push_declared(Queue& queue, Work&& work, std::span<const detail::Use> uses, Tracking tracking) {
+  if (tracking == Tracking::on) push_conflicts(queue, uses);
+  const bool on_host = !queue.timeline || work.kind() == WorkKind::task;
+  if (queue.timeline && needs_worker(work)) {  // the device must first run what it holds
     push_record(queue);
     push_wait(queue, end_of(queue));
   }
   push_work(queue, std::move(work));
-  const Sequence sequence = queue.submitted;
-  if (backend::Observer* observer = backend::observer(); observer != nullptr && !is_device_work(queue, *queue.tail))
+  if (backend::Observer* observer = backend::observer(); observer != nullptr && on_host) {
     observe_submission(*observer, queue, *queue.tail->work, uses);
-  for (const detail::Use& use : uses) use.allocation->accesses->add(range_of(use), use.writes, queue);
+  }
+  if (tracking == Tracking::on) note_accesses(queue, uses);
+}
+
+Sequence enqueue(Lock& lock, Queue& queue, Work&& work, std::span<const detail::Use> uses) {
+  push_declared(queue, std::move(work), uses, Tracking::on);
+  const Sequence sequence = queue.submitted;
   flush(lock, queue);
   return sequence;
 }
 
-void submit(const detail::StreamState& stream, Work&& work, std::span<const detail::Use> uses, bool blocking) {
-  require_not_in_kernel("submit work");
-  Lock lock;
+void await_room(Lock& lock, const detail::StreamState& stream) {
   stream.executor.require_usable();
   while (Running::innermost == nullptr && is_full(*stream.queue)) wait_for_room(lock, *stream.queue);
+}
 
+void submit(const detail::StreamState& stream, Work&& work, std::span<const detail::Use> uses, bool blocking) {
+  require_not_in_kernel("submit work");
+  if (Recorder* recorder = Recorder::current) {
+    if (blocking) throw_while_recording("block");
+    return recorder->add(stream, std::move(work), uses);
+  }
+  Lock lock;
+  await_room(lock, stream);
   if (!blocking && !has_barrier(stream.type)) {
     enqueue(lock, *stream.queue, std::move(work), uses);
     return;
@@ -136,7 +161,7 @@ void submit_kernel(const Stream& stream, Work&& work, std::span<const Use> uses,
                     "runnel_add_kernels()",
                     core::describe(work.label()), to_string(executor.backend), compiler));
   }
-  core::check_reach(executor, work, uses);
+  core::check_reach(executor, work.label(), uses);
   detail::submit(stream, std::move(work), uses);
 }
 

@@ -10,6 +10,25 @@
 
 namespace runnel::core {
 
+enum class Tracking { on, off };
+
+// These three keep the lock, and leave it to the caller to call `flush`.
+
+/// Queues a wait for each access that these conflict with.
+void push_conflicts(Queue& queue, std::span<const detail::Use> uses);
+
+/// Takes the accesses to be those of the queue's last entry.
+void note_accesses(Queue& queue, std::span<const detail::Use> uses);
+
+/// Queues the work. With tracking, it does the two above as well.
+void push_declared(Queue& queue, Work&& work, std::span<const detail::Use> uses, Tracking tracking);
+
+/// Without the lock. Throws InvalidArgument unless the executor's kernels can touch all that memory.
+void check_reach(const ExecutorState& executor, const Label& label, std::span<const detail::Use> uses);
+
+/// Throws if the executor is lost, and blocks while the stream is full.
+void await_room(Lock& lock, const detail::StreamState& stream);
+
 /// Sets new entries going. A device gets them from the caller, unless something is held ahead of them.
 void flush(Lock& lock, Queue& queue);
 

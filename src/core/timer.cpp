@@ -1,5 +1,6 @@
 #include <runnel/timer.hpp>
 
+#include "core/recorder.hpp"
 #include "core/running.hpp"
 #include "core/stream_state.hpp"
 #include "core/submit.hpp"
@@ -40,6 +41,7 @@ class StampBody final : public detail::MovableBody<StampBody> {
 void queue_stamp(const Stream& stream, std::shared_ptr<Stamp> stamp) {
   const detail::StreamState& state = detail::Inside::of(stream);
   core::require_not_in_kernel("submit work");
+  core::require_not_recording("start or stop a timer");
   detail::Work work(detail::WorkKind::stamp, "timer", {}, std::in_place_type<StampBody>, std::move(stamp));
   core::Lock lock;
   state.executor.require_usable();

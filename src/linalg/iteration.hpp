@@ -9,43 +9,49 @@ namespace runnel::linalg {
 
 enum class Stop { running, reached_target, reached_limit, breakdown, not_finite };
 
+inline constexpr Index history_length = Index{1} << 16;
+
 /// The progress of one cycle: the iterations from one recomputed residual to the next. It lives on the device. Once it
 /// has stopped, the iterations that are still queued change nothing.
 template <class R>
 struct Control {
-  static constexpr int history_length = 64;
-
+  int go = 1;  // the flag of a graph's loop, and therefore first
+  Stop stop = Stop::running;
   Index iterations = 0;
   Index limit = 0;
-  Stop stop = Stop::running;
   // A cycle works on its residual times a power of two, chosen so that no square overflows or underflows.
   R unscale = 1;
   R initial_norm = 0;
   R target = 0;
-  R history[history_length] = {};
+  R* history = nullptr;  // a ring of `history_length` norms, which the host can read
 
-  RUNNEL_FN bool running() const { return stop == Stop::running; }
+  RUNNEL_FN bool running() const { return go != 0; }
+
+  RUNNEL_FN void halt(Stop reason) {
+    go = 0;
+    stop = reason;
+  }
 
   /// Counts an iteration that left a residual of that norm.
   RUNNEL_FN void count(R norm) {
     history[iterations++ % history_length] = norm;
     if (norm <= target) {
-      stop = Stop::reached_target;
+      halt(Stop::reached_target);
     } else if (iterations >= limit) {
-      stop = Stop::reached_limit;
+      halt(Stop::reached_limit);
     }
   }
 
   /// Stops, unless dividing by `divisor` is safe.
   template <class N>
   RUNNEL_FN bool require_divisor(N divisor) {
-    if (!is_finite(divisor)) stop = Stop::not_finite;
-    if (is_zero(divisor)) stop = Stop::breakdown;
+    if (!is_finite(divisor)) halt(Stop::not_finite);
+    if (is_zero(divisor)) halt(Stop::breakdown);
     return running();
   }
 
   RUNNEL_FN bool require_finite(R value) {
-    if (!is_finite(value)) stop = Stop::not_finite;
+    if (!is_finite(value)) halt(Stop::not_finite);
     return running();
   }
 };

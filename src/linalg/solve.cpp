@@ -2,7 +2,6 @@
 // outcome.
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -10,6 +9,7 @@
 #include <runnel/linalg/solve.hpp>
 
 #include "linalg/checks.hpp"
+#include "linalg/cycle.hpp"
 #include "linalg/instantiate.hpp"
 #include "linalg/operations.hpp"
 
@@ -17,30 +17,6 @@ namespace runnel::linalg {
 namespace {
 
 constexpr int most_fruitless_cycles = 3;
-constexpr int longest_batch = Control<float>::history_length;
-
-/// How many iterations to queue before the next host wait. A wait stalls the device, and whatever was queued past
-/// convergence is wasted; a batch of about a millisecond, and of a small part of the solve so far, bounds both.
-class Pacer {
- public:
-  explicit Pacer(int fixed) noexcept : fixed_(fixed) {}
-
-  Index begin_batch(Index iterations_so_far) noexcept {
-    start_ = std::chrono::steady_clock::now();
-    if (fixed_ != 0) return fixed_;
-    return std::clamp<Index>(std::min(per_millisecond_, 4 + iterations_so_far / 4), 1, longest_batch);
-  }
-
-  void end_batch(Index iterations) noexcept {
-    const auto time = std::chrono::steady_clock::now() - start_ + std::chrono::nanoseconds(1);
-    per_millisecond_ = 1 + std::chrono::milliseconds(iterations) / time;
-  }
-
- private:
-  int fixed_;
-  Index per_millisecond_ = 1;
-  std::chrono::steady_clock::time_point start_;
-};
 
 template <Scalar T>
 class Solver {
@@ -52,9 +28,7 @@ class Solver {
         b_(b),
         problem_{stream, a, preconditioner, x, Buffer<T>(stream, x.size()), {stream, 1}, longest_cycle(x.size())},
         best_x_(stream, x.size()),
-        norms_(stream, 2),
-        mirror_(stream, 1, Space::pinned),
-        pacer_(options.check_interval) {}
+        norms_(stream, 2) {}
 
   SolveResult run() {
     norm2(stream_, b_, norms_);
@@ -126,41 +100,21 @@ class Solver {
     const int exponent =
         std::clamp(std::ilogb(norm), std::numeric_limits<R>::min_exponent, std::numeric_limits<R>::max_exponent - 3);
     const double unscale = std::ldexp(1.0, exponent);
-    Control<R>& control = *mirror_.data();
-    control = {.limit = std::min(problem_.longest_cycle, options_.max_iterations - result_.iterations),
-               .unscale = static_cast<R>(unscale),
-               .initial_norm = static_cast<R>(norm / unscale),
-               // Below the rounding error of this residual, the method's estimate means nothing.
-               .target = static_cast<R>(std::max(goal(), norm * double{epsilon<R>}) / unscale)};
-    copy(stream_, mirror_, problem_.control);
-    scale(stream_, 1 / unscale, problem_.r);
-    method().begin_cycle();
-
-    while (control.running()) {
-      const Index before = control.iterations;
-      const Index batch = std::min(pacer_.begin_batch(result_.iterations), control.limit - before);
-      for (Index k = 0; k < batch; ++k) method().iterate();
-      copy(stream_, problem_.control, mirror_);
-      stream_.synchronize();
-      pacer_.end_batch(batch);
-
-      for (Index k = before; k < control.iterations; ++k) {
-        result_.history.push_back(double{control.history[k % longest_batch]} * unscale / b_norm_);
-      }
-      result_.iterations += control.iterations - before;
-      if (options_.progress) options_.progress(result_.iterations, result_.history.back());
-    }
-    method().end_cycle(control.iterations, unscale);
-    return control.stop;
-  }
-
-  Iteration& method() {
+    const Control<R> start{.limit = std::min(problem_.longest_cycle, options_.max_iterations - result_.iterations),
+                           .unscale = static_cast<R>(unscale),
+                           .initial_norm = static_cast<R>(norm / unscale),
+                           // Below the rounding error of this residual, the method's estimate means nothing.
+                           .target = static_cast<R>(std::max(goal(), norm * double{epsilon<R>}) / unscale)};
     if (!method_) {
       const Operations<T>& table = operations<T>();
       const std::array makers{&table.cg, &table.bicgstab, &table.gmres};
       method_ = (*makers.at(static_cast<std::size_t>(options_.method)))(stream_, problem_);
+      cycle_.emplace(problem_, *method_, options_);
     }
-    return *method_;
+    scale(stream_, 1 / unscale, problem_.r);
+    const Control<R> end = cycle_->run(start, unscale / b_norm_, result_);
+    method_->end_cycle(end.iterations, unscale);
+    return end.stop;
   }
 
   SolveResult finish(Status status, double norm) {
@@ -177,9 +131,8 @@ class Solver {
   Problem<T> problem_;
   Buffer<T> best_x_;
   Buffer<R> norms_;
-  Buffer<Control<R>> mirror_;  // the host's copy of the control
   std::unique_ptr<Iteration> method_;
-  Pacer pacer_;
+  std::optional<Cycle<T>> cycle_;
   double b_norm_ = 0;
   bool x_is_finite_ = true;
   SolveResult result_;

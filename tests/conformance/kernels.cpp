@@ -26,6 +26,10 @@ void set_raw(const Stream& stream, Word* to, Index count, Word value) {
   parallel_for(stream, "set_raw", count, [to, value] RUNNEL_FN(Index i) { to[i] = value; });
 }
 
+void count_down(const Stream& stream, Buffer<int> counter) {
+  parallel_for(stream, "count_down", 1, [] RUNNEL_FN(Index /*i*/, int* x) { --*x; }, read_write(counter));
+}
+
 void number_2d(const Stream& stream, Buffer<Index> to, Shape<2> shape) {
   parallel_for(
       stream, "number_2d", shape,
@@ -92,6 +96,7 @@ RUNNEL_KERNELS(registry) {
   registry.add(test::kernels().mix, test::mix);
   registry.add(test::kernels().set_part, test::set_part);
   registry.add(test::kernels().set_raw, test::set_raw);
+  registry.add(test::kernels().count_down, test::count_down);
   registry.add(test::kernels().number_2d, test::number_2d);
   registry.add(test::kernels().number_3d, test::number_3d);
   registry.add(test::kernels().index_range, test::index_range);

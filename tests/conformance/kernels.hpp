@@ -30,6 +30,7 @@ struct TestKernels {
   Operation<void(Buffer<Word>, Index, Index, Word)> set_part{"test::set_part"};
   /// Through a raw pointer, which declares nothing.
   Operation<void(Word*, Index, Word)> set_raw{"test::set_raw"};
+  Operation<void(Buffer<int>)> count_down{"test::count_down"};
   /// Adds 100 i + j + 1, or 10000 i + 100 j + k + 1, to each element of a box.
   Operation<void(Buffer<Index>, Shape<2>)> number_2d{"test::number_2d"};
   Operation<void(Buffer<Index>, Shape<3>)> number_3d{"test::number_3d"};

@@ -26,6 +26,17 @@ class DenseAlgebra : public OnExecutor {
 };
 RUNNEL_ON_EVERY_EXECUTOR(DenseAlgebra);
 
+TEST_P(DenseAlgebra, R32_AFirstEverCallAndATemporaryCanBeRecorded) {
+  const Dense<double> a = square({1, 1, 0, 1});
+  const Graph square_it = Graph::record(stream, [&] {
+    const Dense<double> product(Buffer<double>(stream, 4), 2, 2);
+    linalg::gemm(stream, Transpose::no, Transpose::no, 1, a, a, 0, product);
+    copy(stream, product.values(), a.values());
+  });
+  for (int launch = 0; launch < 3; ++launch) square_it.launch(stream);
+  EXPECT_THAT(to_host(stream, a.values()), testing::ElementsAre(1, 8, 0, 1));
+}
+
 constexpr Index stride = 9;
 
 template <class T>

@@ -195,6 +195,58 @@ TEST_P(Solvers, TakeAUsersOperatorAndPreconditioner) {
   }
 }
 
+/// Counts what the host does for a matrix's products.
+class CountedMatrix final : public linalg::LinearOperator<double> {
+ public:
+  CountedMatrix(const Stream& stream, const HostCsr<double>& matrix) : stored_(stream, matrix) {}
+
+  Index rows() const override { return stored_.rows(); }
+  Index columns() const override { return stored_.columns(); }
+  bool is_recordable() const override { return stored_.is_recordable(); }
+  void apply(const Stream& stream, const Buffer<const double>& x, const Buffer<double>& y) const override {
+    ++calls;
+    stored_.apply(stream, x, y);
+  }
+
+  mutable Index calls = 0;
+
+ private:
+  linalg::Csr<double> stored_;
+};
+
+TEST_P(Solvers, WhatTheHostDoesIsTheSameForFewAndManyIterations) {
+  for (const Method method : {Method::cg, Method::bicgstab}) {
+    const auto counters_of = [&](Index iterations) {
+      const CountedMatrix a(stream, laplacian);
+      const auto x = to_device(stream, std::vector<double>(216));
+      const Index allocations = executor.memory_stats().allocations;
+      const auto result = linalg::solve(stream, a, to_device(stream, b), x,
+                                        {.method = method, .rtol = 0, .max_iterations = iterations});
+      EXPECT_EQ(result.iterations, iterations);
+      return std::vector{a.calls, executor.memory_stats().allocations - allocations};
+    };
+    EXPECT_EQ(counters_of(2), counters_of(18));
+  }
+}
+
+TEST_P(Solvers, ARecordedSolveReportsProgressOnTheWay) {
+  for (const Method method : {Method::cg, Method::bicgstab}) {
+    std::vector<Index> reports;
+    const auto watched = solve_on(stream, laplacian, b,
+                                  {.method = method, .progress = [&](Index done, double) { reports.push_back(done); }});
+    EXPECT_GE(reports.size(), 3U);
+    EXPECT_TRUE(std::ranges::is_sorted(reports));
+    EXPECT_EQ(reports.back(), watched.result.iterations);
+    EXPECT_EQ(watched.result.history, solve_on(stream, laplacian, b, {.method = method}).result.history);
+  }
+}
+
+TEST_P(Solvers, ABarrierStreamGivesTheSameResult) {
+  const Stream barrier(executor, {.type = StreamType::nonblocking_with_barrier});
+  EXPECT_EQ(solve_on(barrier, laplacian, b, {.method = Method::cg}).x,
+            solve_on(stream, laplacian, b, {.method = Method::cg}).x);
+}
+
 TEST_P(Solvers, JacobiNamesTheZeroDiagonal) {
   const HostCsr<double> absent(2, 2, {{0, 1, 2}, {1, 0, 1}, {1, 1, 3}});
   const HostCsr<double> stored(2, 2, {{0, 0, 0}, {0, 1, 2}, {1, 0, 1}, {1, 1, 3}});

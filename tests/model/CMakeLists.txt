@@ -1,11 +1,12 @@
 # The shared CUDA and HIP source, built over a model of the vendor's runtime. RUNNEL_MODULE_PATH makes it the cuda backend.
 set(model_folder "${runnel_BINARY_DIR}/lib/model")
 
-add_library(vendor-model SHARED runtime.cpp)
+add_library(vendor-model SHARED graphs.cpp runtime.cpp)
+target_compile_options(vendor-model PRIVATE -O0)
 runnel_configure_target(vendor-model)
 target_include_directories(vendor-model PUBLIC include)
 
-runnel_add_module(runnel-model cuda "${runnel_SOURCE_DIR}/src/backends/gpu/module.cpp" fill.cpp)
+runnel_add_module(runnel-model cuda "${runnel_SOURCE_DIR}/src/backends/gpu/module.cpp" backend_kernels.cpp)
 add_library(model-kernels MODULE kernels.cpp)
 runnel_configure_target(model-kernels)
 target_include_directories(model-kernels PRIVATE ..)

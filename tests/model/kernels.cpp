@@ -29,6 +29,9 @@ void add_model_kernels(KernelRegistry& registry) {
   registry.add(kernels().set_part, [](const Stream& stream, Buffer<Word> to, Index offset, Index count, Word value) {
     launch_on_model(stream, [=](Word* x) { std::fill_n(x + offset, count, value); }, write(to).only(offset, count));
   });
+  registry.add(kernels().count_down, [](const Stream& stream, Buffer<int> counter) {
+    launch_on_model(stream, [](int* x) { --*x; }, read_write(counter));
+  });
   registry.add(kernels().set_raw, [](const Stream& stream, Word* to, Index count, Word value) {
     launch_on_model(stream, [=] { std::fill_n(to, count, value); });
   });

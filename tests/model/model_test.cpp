@@ -226,6 +226,52 @@ TEST_F(Model, R25_NoCopyMakesTheVendorBlockTheCaller) {
   EXPECT_EQ(model::counters().blocking_calls, 0);
 }
 
+TEST_F(Model, R33_ALoopIsOneNativeLaunchAndTheHostWaitsForNothing) {
+  const auto flag = to_device(stream, std::vector{1});
+  const Graph graph = Graph::record(stream, [this] { queue_digit(stream, &number, 7); });
+  const model::Counters before = model::counters();
+  graph.launch_while(stream, flag, 3);
+  graph.launch(stream);
+  EXPECT_EQ(model::counters().graph_launches, before.graph_launches + 2);
+  EXPECT_EQ(model::counters().host_waits, before.host_waits);
+  stream.synchronize();
+  EXPECT_EQ(number, 7777);
+}
+
+TEST_F(Model, R32_AFirstEverBlasCallIsCapturedWithAWorkspace) {
+  const Graph graph = Graph::record(stream, [this] {
+    queue_digit(stream, &number, 1);
+    stream.enqueue_native("blas", [this](NativeContext& context) {
+      const model::Handle* handle = cuda::blas(context);
+      append_digit(handle->stream, &number, handle->workspace != nullptr ? 2 : 0);
+    });
+  });
+  const int before = model::counters().graph_launches;
+  graph.launch(stream);
+  graph.launch(stream);
+  stream.synchronize();
+  EXPECT_EQ(number, 1212);
+  EXPECT_EQ(model::counters().graph_launches, before + 2);
+}
+
+TEST_F(Model, R33_WhatCannotBeCapturedIsReplayed) {
+  const auto flag = to_device(stream, std::vector{1});
+  const Graph graph = Graph::record(stream, [this] {
+    stream.enqueue_native("allocates", [this](NativeContext& context) {
+      void* data = nullptr;
+      cuda::check(cudaMalloc(&data, 8), "cudaMalloc");
+      cudaFree(data);
+      append_digit(cuda::stream(context), &number, 3);
+    });
+  });
+  const int before = model::counters().graph_launches;
+  graph.launch(stream);
+  graph.launch_while(stream, flag, 2);
+  stream.synchronize();
+  EXPECT_EQ(number, 333);
+  EXPECT_EQ(model::counters().graph_launches, before);
+}
+
 TEST_F(Model, R30_ALaunchErrorFailsItsOwnWorkWithTheVendorsName) {
   model::set_last_error(cudaErrorLaunchOutOfResources);
   queue_digit(stream, &number, 1);

@@ -15,6 +15,8 @@
 #include <mutex>
 #include <utility>
 
+#include "capture.hpp"
+
 namespace {
 
 /// A stream's work up to some operation.
@@ -79,11 +81,7 @@ thread_local int current_device = 0;
 thread_local cudaError_t last_error = cudaSuccess;
 thread_local bool in_callback = false;
 
-void forbid(bool happened, const char* what) {
-  if (!happened) return;
-  std::fprintf(stderr, "the model forbids %s\n", what);
-  std::abort();
-}
+using model::forbid;
 
 /// Every call goes through this.
 template <class Function>
@@ -161,6 +159,7 @@ Kind kind_of(const void* data, std::size_t bytes) {
 
 cudaError_t allocate(void** data, std::size_t bytes, Kind kind) {
   return call([&] {
+    if (model::spoil_capture()) return cudaErrorStreamCaptureUnsupported;
     if (bytes > device_bytes || posix_memalign(data, 256, bytes) != 0) return cudaErrorMemoryAllocation;
     std::memset(*data, 0xa5, std::min<std::size_t>(bytes, 1U << 20U));
     runtime().memory[static_cast<char*>(*data)] = {bytes, kind};
@@ -245,10 +244,11 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
     const bool blocks =
         source == Kind::pageable || target == Kind::pageable || (source == Kind::pinned && target == Kind::pinned);
     if (blocks && !own.pending.empty()) ++runtime().counters.blocking_calls;
-    own.pending.emplace_back([=] {
+    std::function operation = [=] {
       std::memcpy(to, from, bytes);
       return cudaSuccess;
-    });
+    };
+    if (!model::capture(stream, operation)) own.pending.push_back(std::move(operation));
   });
 }
 
@@ -270,7 +270,10 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
   return call([&] { return query(end_of(own_stream(stream))); });
 }
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return call([&] { run_to(end_of(own_stream(stream))); });
+  return call([&] {
+    ++runtime().counters.host_waits;
+    run_to(end_of(own_stream(stream)));
+  });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
@@ -307,7 +310,10 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
   return call([&] { return query(event->point); });
 }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return call([&] { run_to(event->point); });
+  return call([&] {
+    ++runtime().counters.host_waits;
+    run_to(event->point);
+  });
 }
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t stop) {
@@ -320,7 +326,14 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 
 namespace model {
 
+void forbid(bool happened, const char* what) {
+  if (!happened) return;
+  std::fprintf(stderr, "the model forbids %s\n", what);
+  std::abort();
+}
+
 void launch(cudaStream_t stream, std::function<cudaError_t()> kernel) {
+  if (capture(stream, kernel)) return;
   call([&] {
     own_stream(stream).pending.emplace_back([run = std::move(kernel)] {
       in_callback = true;
@@ -334,6 +347,7 @@ void launch(cudaStream_t stream, std::function<cudaError_t()> kernel) {
 void set_last_error(cudaError_t error) { last_error = error; }
 
 Handle* create_handle() {
+  forbid(spoil_capture(), "making a handle during a capture");
   Handle* handle = nullptr;
   call([&] {
     if (runtime().counters.failing_creations-- > 0) return;

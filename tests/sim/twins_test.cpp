@@ -24,6 +24,26 @@ TEST(Twins, ReadAfterWrite) {
   });
 }
 
+TEST(Twins, BranchesOfAGraph) {
+  check_twins(Finding::race, [](Rig& r, bool mended) {
+    Graph::record(r.a, [&] {
+      r.b.wait(r.a);
+      store(r.a, r.x, 40);
+      if (mended) r.b.wait(r.a);
+      load(r.b, r.x, 40);
+      r.a.wait(r.b);
+    }).launch(r.a);
+  });
+}
+
+TEST(Twins, ALoopOfAGraph) {
+  check_twins(Finding::race, [](Rig& r, bool mended) {
+    Graph::record(r.a, [&] { store(r.a, r.x, 4); }).launch_while(r.a, to_device(r.a, std::vector{1}), 2);
+    if (mended) r.b.wait(r.a);
+    load(r.b, r.x, 4);
+  });
+}
+
 TEST(Twins, WriteAfterRead) {
   check_twins(Finding::race, [](Rig& r, bool mended) {
     load(r.a, r.x, 40);

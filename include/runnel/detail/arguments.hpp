@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <runnel/config.hpp>
 #include <type_traits>
 #include <utility>
@@ -11,9 +12,11 @@ namespace runnel::detail {
 
 struct Allocation;
 
-/// One declared access. The launcher keeps `allocation` alive until the work is queued.
+/// One declared access. The launcher keeps `handle` alive until the work is queued.
 struct Use {
-  Allocation* allocation;
+  Allocation& allocation() const noexcept { return **handle; }
+
+  const std::shared_ptr<Allocation>* handle;
   const void* begin;
   std::size_t bytes;
   bool writes;
@@ -65,10 +68,13 @@ struct BoundAt<std::index_sequence<Positions...>, Function, Values...> : Stored<
     return function(indices..., static_cast<const Stored<Positions, Values>&>(*this).value...);
   }
 
+  template <class... Leading>
+  static constexpr bool keeps_values = std::is_invocable_v<Function&, Leading&..., Values&...>;
+
   /// Passes the values as lvalues, so that the call can be made again, unless the function insists on taking them.
   template <class... Leading>
   void call_on_host(Leading&... leading) {
-    if constexpr (std::is_invocable_v<Function&, Leading&..., Values&...>) {
+    if constexpr (keeps_values<Leading...>) {
       function(leading..., static_cast<Stored<Positions, Values>&>(*this).value...);
     } else {
       function(leading..., std::move(static_cast<Stored<Positions, Values>&>(*this).value)...);

@@ -31,6 +31,9 @@ class RUNNEL_API Body {
   /// Whether this is a copy or fill of the runtime's, which touches exactly what it declares.
   virtual bool is_transfer() const noexcept { return false; }
 
+  /// False if running it uses up its arguments.
+  virtual bool can_repeat() const noexcept { return true; }
+
   /// Runs a host task.
   virtual void call() {}
 
@@ -62,6 +65,7 @@ enum class WorkKind : unsigned char {
   task,    // on a host thread; may block
   native,  // is lent the native queue; on a host executor it runs as a task
   stamp,   // reads a clock; runs next to its neighbours, and also after a failure
+  replay,  // the nodes of a graph, one after another
 };
 
 struct KernelShape {

@@ -17,6 +17,7 @@ class RUNNEL_API Csr final : public LinearOperator<T> {
 
   Index rows() const override { return stored_->rows(); }
   Index columns() const override { return stored_->columns(); }
+  bool is_recordable() const override { return true; }
   Index entries() const noexcept { return entries_; }
 
   void apply(const Stream& stream, const Buffer<const T>& x, const Buffer<T>& y) const override;

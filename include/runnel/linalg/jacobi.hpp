@@ -22,6 +22,7 @@ class RUNNEL_API Jacobi final : public LinearOperator<T> {
 
   Index rows() const override { return inverse_.size(); }
   Index columns() const override { return inverse_.size(); }
+  bool is_recordable() const override { return true; }
   const Buffer<const T>& inverse_diagonal() const noexcept { return inverse_; }
 
   void apply(const Stream& stream, const Buffer<const T>& x, const Buffer<T>& y) const override {

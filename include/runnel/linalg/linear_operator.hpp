@@ -23,6 +23,10 @@ class RUNNEL_API LinearOperator {
     apply(stream, x, y);
     linalg::dot(stream, x, y, result);
   }
+
+  /// Whether the two functions above only queue work, and the same work for the same arguments. CG and BiCGSTAB then
+  /// record an iteration as a Graph, and do not call them again.
+  virtual bool is_recordable() const { return false; }
 };
 
 /// A square operator given by a function that does what LinearOperator::apply does.

@@ -31,8 +31,8 @@ struct SolveOptions {
   double atol = 0;
   Index max_iterations = 20000;
   int restart = 30;        ///< of GMRES
-  int check_interval = 0;  ///< iterations between host waits, up to 64; 0 adapts it. It never changes the result.
-  /// Called after each host wait with the iterations so far and the estimated relative residual.
+  int check_interval = 0;  ///< iterations between the host's looks, up to 64; 0 adapts it. It never changes the result.
+  /// Called now and then with the iterations so far and the estimated relative residual.
   std::function<void(Index, double)> progress = {};
 };
 

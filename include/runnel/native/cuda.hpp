@@ -60,6 +60,22 @@ struct Cublas {
   }
 };
 
+/// Without a workspace of ours, a captured call adds allocation nodes, which the body of a loop may not have.
+class CublasWorkspace {
+ public:
+  static constexpr std::size_t bytes = std::size_t{32} << 20U;
+
+  explicit CublasWorkspace(NativeContext& /*context*/) { cuda::check(cudaMalloc(&data_, bytes), "cudaMalloc"); }
+  CublasWorkspace(const CublasWorkspace&) = delete;
+  CublasWorkspace& operator=(const CublasWorkspace&) = delete;
+  ~CublasWorkspace() { cudaFree(data_); }
+
+  void* data() const noexcept { return data_; }
+
+ private:
+  void* data_ = nullptr;
+};
+
 struct Cusolver {
   using Handle = cusolverDnHandle_t;
   static Handle create() {
@@ -109,6 +125,10 @@ inline cudaStream_t stream(NativeContext& context) {
 
 inline cublasHandle_t blas(NativeContext& context, ScalarMode mode = ScalarMode::host) {
   cublasHandle_t handle = detail::LibraryHandle<detail::Cublas>::lend(context, Backend::cuda);
+  if (context.is_capturing()) {
+    check(cublasSetWorkspace(handle, context.handle<detail::CublasWorkspace>().data(), detail::CublasWorkspace::bytes),
+          "cublasSetWorkspace");
+  }
   check(cublasSetPointerMode(handle, mode == ScalarMode::host ? CUBLAS_POINTER_MODE_HOST : CUBLAS_POINTER_MODE_DEVICE),
         "cublasSetPointerMode");
   return handle;

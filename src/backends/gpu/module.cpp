@@ -37,6 +37,10 @@ class Device final : public backend::VendorDevice {
 
   const DeviceAttributes& attributes() const override { return attributes_; }
 
+#ifndef RUNNEL_GPU_IS_HIP
+  bool has_graphs() const noexcept override { return true; }
+#endif
+
   void* allocate(std::size_t bytes, Space space) override {
     if (space == Space::device && bytes > attributes_.memory_bytes) return nullptr;
     const DeviceGuard guard(id_);
@@ -157,4 +161,4 @@ class Provider final : public backend::Provider {
 }  // namespace
 }  // namespace runnel::gpu
 
-runnel::backend::Provider* runnel_start_backend_1() { return new runnel::gpu::Provider; }
+runnel::backend::Provider* runnel_start_backend_2() { return new runnel::gpu::Provider; }

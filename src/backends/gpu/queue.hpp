@@ -6,6 +6,10 @@
 #include "backends/gpu/event.hpp"
 #include "backends/gpu/fill.hpp"
 
+#ifndef RUNNEL_GPU_IS_HIP
+#include "backends/gpu/graph.hpp"
+#endif
+
 namespace runnel::gpu {
 
 class Queue final : public backend::NativeQueue {
@@ -62,6 +66,13 @@ class Queue final : public backend::NativeQueue {
   void fill(void* to, std::size_t bytes, std::span<const std::byte> pattern) override {
     launch_fill(stream_, to, bytes, pattern);
   }
+
+#ifndef RUNNEL_GPU_IS_HIP
+  std::unique_ptr<backend::NativeGraph> capture(std::span<const backend::CaptureStep> steps,
+                                                NativeContext& context) override {
+    return std::make_unique<Graph>(device_, *this, steps, context);
+  }
+#endif
 
  private:
   int device_;

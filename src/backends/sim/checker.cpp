@@ -125,18 +125,25 @@ void Checker::end_host_epoch() {
   if (host) judge_.judge(host, std::move(findings));
 }
 
+Checker::Pending Checker::make_pending(Actor actor, const detail::Work& work,
+                                       std::span<const backend::DeclaredAccess> accesses) const {
+  actor.kind = kind_of(work, actor.device);
+  actor.label = work.label();
+  if (actor.kind == Actor::Kind::task) actor.device = on_host;
+  const bool touches_sim =
+      std::ranges::any_of(accesses, [this](const auto& access) { return watch_.find(access.begin) != nullptr; });
+  return {std::make_shared<const Actor>(std::move(actor)), {accesses.begin(), accesses.end()}, touches_sim};
+}
+
 void Checker::submitted(const backend::ObservedStream& stream, const detail::Work& work,
                         std::span<const backend::DeclaredAccess> accesses) {
   const Guard guard(*this);
   end_host_epoch();
-  const Actor::Kind kind = kind_of(work, id_of(stream.device));
-  const int device = kind == Actor::Kind::task ? on_host : id_of(stream.device);
-  const bool touches_sim =
-      std::ranges::any_of(accesses, [this](const auto& access) { return watch_.find(access.begin) != nullptr; });
-  pending_[stream.end] = {std::make_shared<const Actor>(Actor{kind, order_.submit(stream.end), device, work.label(),
-                                                              stream.name, stream.end.queue}),
-                          {accesses.begin(), accesses.end()},
-                          touches_sim};
+  const Actor actor{.moment = order_.submit(stream.end),
+                    .device = id_of(stream.device),
+                    .stream = stream.name,
+                    .stream_id = stream.end.queue};
+  const Actor::Kind kind = (pending_[stream.end] = make_pending(actor, work, accesses)).actor->kind;
   if (kind == Actor::Kind::task || kind == Actor::Kind::library) pending_tasks_.insert(stream.end);
   watch_.trust_host(false);
 }
@@ -160,32 +167,59 @@ bool Checker::is_learned(Position position) {
   return order_.is_learned(position);
 }
 
+Checker::Pending* Checker::find_pending(Position position) {
+  const Guard guard(*this);
+  const auto found = pending_.find(position);
+  return found != pending_.end() ? &found->second : nullptr;  // else it is older than the simulator
+}
+
 void Checker::started(Position position, const detail::Work& work) {
-  Pending* pending = nullptr;
+  if (Pending* pending = find_pending(position)) begin(*pending, work);
+}
+
+void Checker::node_started(Position position, const detail::Work& work,
+                           std::span<const backend::DeclaredAccess> accesses) {
+  Pending* replay = find_pending(position);
+  if (replay == nullptr) return;
   {
     const Guard guard(*this);
-    const auto found = pending_.find(position);
-    if (found == pending_.end()) return;  // it is older than the simulator
-    pending = &found->second;
+    replay->node = std::make_unique<Pending>(make_pending(*replay->actor, work, accesses));
   }
-  const bool is_transfer = pending->actor->kind == Actor::Kind::transfer;
-  const bool may_block = is_transfer ? !pending->touches_sim : pending->actor->kind != Actor::Kind::kernel;
-  const Turn::Ticket ticket = turn_.take(may_block);
-  const Guard guard(*this);
-  pending->ticket = ticket;
-  pending->key = &work.label();
-  pending->outer = std::exchange(running_work, pending);
+  begin(*replay->node, work);
+}
 
-  const auto& accesses = pending->accesses;
-  const bool may_see_host_memory = std::ranges::any_of(accesses, &backend::DeclaredAccess::outside) ||
-                                   (pending->actor->kind != Actor::Kind::kernel && !is_transfer);
-  if (may_see_host_memory) late_copies_.deliver(order_, pending->actor->moment);
-  for (const backend::DeclaredAccess& access : accesses) {
-    if (is_transfer && pending->touches_sim && access.writes && access.span && !watch_.find(access.begin)) {
-      late_copies_.before(pending->actor, access);
+void Checker::node_finished(Position position) {
+  Pending* replay = find_pending(position);
+  if (replay == nullptr) return;
+  const Guard guard(*this);
+  end(*std::exchange(replay->node, nullptr));
+}
+
+void Checker::begin(Pending& pending, const detail::Work& work) {
+  const Actor::Kind kind = pending.actor->kind;
+  const bool is_transfer = kind == Actor::Kind::transfer;
+  const Turn::Ticket ticket = turn_.take(is_transfer ? !pending.touches_sim : kind != Actor::Kind::kernel);
+  const Guard guard(*this);
+  pending.ticket = ticket;
+  pending.key = &work.label();
+  pending.outer = std::exchange(running_work, &pending);
+
+  const bool may_see_host_memory = std::ranges::any_of(pending.accesses, &backend::DeclaredAccess::outside) ||
+                                   (kind != Actor::Kind::kernel && !is_transfer);
+  if (may_see_host_memory) late_copies_.deliver(order_, pending.actor->moment);
+  for (const backend::DeclaredAccess& access : pending.accesses) {
+    if (is_transfer && pending.touches_sim && access.writes && access.span && !watch_.find(access.begin)) {
+      late_copies_.before(pending.actor, access);
     }
   }
-  watch_.begin(pending->actor, &work.label(), accesses);
+  watch_.begin(pending.actor, &work.label(), pending.accesses);
+}
+
+void Checker::end(const Pending& pending) {
+  running_work = pending.outer;
+  late_copies_.after(*pending.actor);
+  judge_.judge(pending.actor, watch_.end(*pending.actor));
+  turn_.give_back(pending.ticket);
 }
 
 void Checker::finished(Position position) {
@@ -194,12 +228,9 @@ void Checker::finished(Position position) {
   if (!node) return;
   const Pending& pending = node.mapped();
   if (pending.ticket != 0) {
-    running_work = pending.outer;
-    late_copies_.after(*pending.actor);
-    judge_.judge(pending.actor, watch_.end(*pending.actor));
-    turn_.give_back(pending.ticket);
+    end(pending);
   } else {
-    late_copies_.deliver(order_, pending.actor->moment);  // the skipped closure may own their targets
+    late_copies_.deliver(order_, pending.actor->moment);  // the closure that is about to go may own their targets
   }
   pending_tasks_.erase(position);
   for (const SharedRegion& region : pending.releases) judge_.note_awaited_task_done(*region);

@@ -36,6 +36,9 @@ class Checker final : public backend::Observer {
   bool is_learned(Position position) override;
   void started(Position position, const detail::Work& work) override;
   void finished(Position position) override;
+  void node_started(Position position, const detail::Work& work,
+                    std::span<const backend::DeclaredAccess> accesses) override;
+  void node_finished(Position position) override;
   void allocated(const backend::ObservedAllocation& allocation) override;
   void released(const void* data, const backend::ObservedStream* stream, std::span<const Position> after) override;
   void copy_unseen(const void* from, void* to, std::size_t bytes) override;
@@ -50,11 +53,16 @@ class Checker final : public backend::Observer {
     const Pending* outer = nullptr;  // what its thread was running before
     const Label* key = nullptr;
     std::vector<SharedRegion> releases = {};  // that follow this task
+    std::unique_ptr<Pending> node = {};       // of a replay, while it runs
   };
 
   class Guard;
 
   Checker() = default;
+  Pending make_pending(Actor actor, const detail::Work& work, std::span<const backend::DeclaredAccess> accesses) const;
+  Pending* find_pending(Position position);
+  void begin(Pending& pending, const detail::Work& work);
+  void end(const Pending& pending);
   void end_host_epoch();
   int id_of(const backend::Device& device) const;
 

@@ -120,7 +120,7 @@ struct BicgstabKernels {
       const Float norm = std::sqrt(r_products->self);
       control->count(norm);
       if (!control->running() || !control->require_divisor(scalars->omega)) return;
-      if (magnitude(r_products->other) <= epsilon<Float> * epsilon<Float> * norm) control->stop = Stop::breakdown;
+      if (magnitude(r_products->other) <= epsilon<Float> * epsilon<Float> * norm) control->halt(Stop::breakdown);
       scalars->beta = (r_products->other / scalars->rho) * (scalars->alpha / scalars->omega);
       scalars->rho = r_products->other;
     }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 
 #pragma GCC visibility push(default)
 // NOLINTBEGIN(readability-identifier-naming, performance-no-int-to-ptr): these are the vendor's
@@ -16,6 +17,8 @@ enum cudaError_t {
   cudaErrorIllegalAddress = 700,
   cudaErrorLaunchOutOfResources = 701,
   cudaErrorPeerAccessAlreadyEnabled = 704,
+  cudaErrorStreamCaptureUnsupported = 900,
+  cudaErrorStreamCaptureInvalidated = 901,
 };
 enum cudaMemcpyKind { cudaMemcpyDefault = 4 };
 
@@ -65,12 +68,58 @@ cudaError_t cudaEventQuery(cudaEvent_t event);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t stop);
 
+#define CUDART_VERSION 13000
+using cudaGraph_t = struct CUgraph_st*;
+using cudaGraphExec_t = struct CUgraphExec_st*;
+using cudaGraphNode_t = struct CUgraphNode_st*;
+using cudaGraphConditionalHandle = unsigned*;
+enum cudaStreamCaptureMode { cudaStreamCaptureModeThreadLocal = 1 };
+enum cudaStreamCaptureStatus {
+  cudaStreamCaptureStatusNone,
+  cudaStreamCaptureStatusActive,
+  cudaStreamCaptureStatusInvalidated
+};
+enum cudaGraphNodeType { cudaGraphNodeTypeConditional = 13 };
+enum cudaGraphConditionalNodeType { cudaGraphCondTypeWhile = 1 };
+inline constexpr unsigned cudaStreamSetCaptureDependencies = 1;
+
+struct cudaGraphNodeParams {
+  cudaGraphNodeType type;
+  struct {
+    cudaGraphConditionalHandle handle;
+    cudaGraphConditionalNodeType type;
+    unsigned size;
+    cudaGraph_t* phGraph_out;
+  } conditional;
+};
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode);
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph);
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t* nodes, const void* edges,
+                                                std::size_t count, unsigned flags);
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status, void* id, cudaGraph_t* graph,
+                                     const cudaGraphNode_t** nodes, const void** edges, std::size_t* count);
+cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned flags);
+cudaError_t cudaGraphDestroy(cudaGraph_t graph);
+cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle* handle, cudaGraph_t graph, unsigned value,
+                                             unsigned flags);
+cudaError_t cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, const void* edges,
+                             std::size_t count, cudaGraphNodeParams* parameters);
+cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                       std::size_t count, cudaGraph_t child);
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long flags);
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream);
+
 // NOLINTEND(readability-identifier-naming, performance-no-int-to-ptr)
 
 namespace model {
 
 /// Queues a kernel or a callback. If it returns an error, that becomes the device's for good.
 void launch(cudaStream_t stream, std::function<cudaError_t()> kernel);
+
+cudaError_t add_kernel_node(cudaGraphNode_t* node, cudaGraph_t graph, std::span<const cudaGraphNode_t> after,
+                            std::function<cudaError_t()> kernel);
 
 void set_last_error(cudaError_t error);
 
@@ -80,6 +129,7 @@ struct Handle {
   cudaStream_t stream = nullptr;
   int mode = 0;
   int bindings = 0;
+  void* workspace = nullptr;
 };
 
 /// Null as long as `failing_creations` is positive.
@@ -92,6 +142,8 @@ struct Counters {
   int handles_created = 0;
   int device_wide_waits = 0;
   int blocking_calls = 0;
+  int host_waits = 0;
+  int graph_launches = 0;
 };
 Counters& counters();
 

@@ -31,6 +31,10 @@ MODEL_LIBRARY(cublas, cublasStatus_t, CUBLAS)
 MODEL_LIBRARY(cusolverDn, cusolverStatus_t, CUSOLVER)
 MODEL_LIBRARY(cusparse, cusparseStatus_t, CUSPARSE)
 
+inline cublasStatus_t cublasSetWorkspace(model::Handle* handle, void* workspace, std::size_t /*bytes*/) {
+  handle->workspace = workspace;
+  return CUBLAS_STATUS_SUCCESS;
+}
 inline const char* cublasGetStatusName(cublasStatus_t /*status*/) { return "CUBLAS_STATUS_ALLOC_FAILED"; }
 inline const char* cusparseGetErrorName(cusparseStatus_t /*status*/) { return "CUSPARSE_STATUS_ALLOC_FAILED"; }
 // NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,55 @@
+// An axpy beside the same loop under `omp parallel for`, in one process and with the same compiler flags.
+#include <fmt/core.h>
+
+#include <runnel/runnel.hpp>
+
+#include "sections.hpp"
+#include "table.hpp"
+
+namespace runnel::benchmarks {
+namespace {
+
+void plain_axpy(Index n, const double* x, double* y) {
+#pragma omp parallel for simd
+  for (Index i = 0; i < n; ++i) y[i] += 2 * x[i];
+}
+
+void compare_axpy(const char* size, Index n, double queued_target) {
+  const Stream stream(Executor::open("omp"));
+  const Buffer<double> x = to_device(stream, std::vector<double>(n, 1));
+  const Buffer<double> y = to_device(stream, std::vector<double>(n, 0));
+  const int batch = static_cast<int>(std::max<Index>(4, (Index{1} << 23) / n));
+  double expected = 0;
+  const auto timed = [&](auto launch) {
+    return per_operation(batch, [&, launch] {
+      for (int k = 0; k < batch; ++k) launch();
+      stream.synchronize();
+      expected += 2 * batch;
+      require(y.data()[0] == expected && y.data()[n - 1] == expected, "an axpy gave a wrong answer");
+    });
+  };
+  const auto launch = [&] {
+    parallel_for(
+        stream, "axpy", n, [](Index i, const double* from, double* to) { to[i] += 2 * from[i]; }, read(x),
+        read_write(y));
+  };
+  const Measure plain = timed([&] { plain_axpy(n, x.data(), y.data()); });
+  std::vector<Peer> peers{{"OpenMP", plain, queued_target}};
+  if (n > 1000000) peers.push_back({"memory bandwidth", [n] { return seconds_to_read(24 * static_cast<double>(n)); }});
+  compare(fmt::format("axpy of {}, queued", size), microseconds, timed(launch), peers);
+  compare(fmt::format("axpy of {}, synchronized", size), microseconds, timed([&] {
+            launch();
+            stream.synchronize();
+          }),
+          {{"OpenMP", plain, 1 / 1.5}});
+}
+
+}  // namespace
+
+void compare_kernels() {
+  compare_axpy("8K", 8 << 10, 1 / 0.7);
+  compare_axpy("64K", 64 << 10, 1);
+  compare_axpy("4M", 4 << 20, 1);
+}
+
+}  // namespace runnel::benchmarks

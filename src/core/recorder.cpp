@@ -1,0 +1,145 @@
+#include "core/recorder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <runnel/error.hpp>
+
+#include "core/allocation.hpp"
+#include "core/text.hpp"
+
+namespace runnel::core {
+
+void throw_while_recording(const char* action) {
+  throw InvalidArgument(fmt::format("cannot {} while recording a graph", action));
+}
+
+void require_real(const Queue* queue) {
+  if (queue != nullptr && queue->id == 0) {
+    throw InvalidArgument("an event that was recorded into a graph can only be waited on within that recording");
+  }
+}
+
+Recorder::Recorder(const detail::StreamState& origin)
+    : graph_(std::make_shared<detail::GraphState>(origin.executor)),
+      events_(std::make_shared<Queue>(origin.executor, 0, Priority::medium, "")) {
+  branch_of(origin);
+  current = this;
+}
+
+std::size_t Recorder::add_branch(StreamOptions options) {
+  branches_.push_back({std::make_shared<Queue>(graph_->executor, branches_.size() + 1, Priority::medium, ""), {}});
+  graph_->branches.push_back(std::move(options));
+  return branches_.size() - 1;
+}
+
+std::size_t Recorder::branch_of(const detail::StreamState& stream) {
+  if (&stream.executor != &graph_->executor) {
+    throw InvalidArgument(
+        fmt::format("cannot use {} while recording a graph on {}", stream.executor.name(), graph_->executor.name()));
+  }
+  const Lock lock;
+  if (has_barrier(stream.type)) throw_while_recording("use a stream with a barrier");
+  if (const auto known = branch_by_queue_.find(stream.queue->id); known != branch_by_queue_.end()) return known->second;
+  const std::size_t branch = add_branch({stream.priority, StreamType::nonblocking, stream.name});
+  return branch_by_queue_[stream.queue->id] = branch;
+}
+
+void Recorder::follow(std::size_t branch, Frontier nodes) {
+  // Of one branch's nodes, the last stands for all.
+  Frontier& frontier = branches_[branch].frontier;
+  const auto branch_of_node = [this](std::size_t node) { return graph_->nodes[node].branch; };
+  nodes.insert(nodes.end(), frontier.begin(), frontier.end());
+  std::ranges::sort(nodes, std::greater{}, [&](std::size_t node) { return std::pair(branch_of_node(node), node); });
+  nodes.erase(std::ranges::unique(nodes, {}, branch_of_node).begin(), nodes.end());
+  frontier = std::move(nodes);
+}
+
+void Recorder::add_node(std::size_t branch, std::shared_ptr<const Work> work, std::span<const detail::Use> uses) {
+  Queue& stand_in = *branches_[branch].stand_in;
+  const bool is_task =
+      work->kind() == WorkKind::task || (work->kind() == WorkKind::native && graph_->executor.vendor == nullptr);
+  GraphNode node{std::move(work), {}, branch};
+  std::vector<Mark> conflicts;
+  for (const detail::Use& use : uses) {
+    node.uses.push_back(graph_->keep(use));
+    accesses_[use.allocation().accesses].find_conflicts(range_of(use), use.writes, stand_in, conflicts);
+  }
+  for (const Mark& conflict : conflicts) follow(branch, {conflict.sequence - 1});
+  node.after = branches_[branch].frontier;
+  graph_->nodes.push_back(std::move(node));
+  graph_->has_tasks |= is_task;
+  branches_[branch].frontier = {graph_->nodes.size() - 1};
+  stand_in.submitted = graph_->nodes.size();
+  for (const detail::Use& use : uses) accesses_[use.allocation().accesses].add(range_of(use), use.writes, stand_in);
+}
+
+void Recorder::add(const detail::StreamState& stream, Work&& work, std::span<const detail::Use> uses) {
+  if (!work.body().can_repeat()) {
+    throw InvalidArgument(fmt::format(
+        "task {} cannot be recorded, since it uses up its arguments; take them by reference", describe(work.label())));
+  }
+  const std::size_t branch = branch_of(stream);
+  add_node(branch, std::make_shared<const Work>(std::move(work)), uses);
+}
+
+void Recorder::add(const detail::StreamState& stream, const detail::GraphState& graph) {
+  std::vector<std::size_t> branches{branch_of(stream)};
+  const std::size_t origin = branches.front();
+  const std::size_t first = graph_->nodes.size();
+  for (const detail::Use& use : graph.own_uses) graph_->own_uses.push_back(graph_->keep(use));
+
+  // Two launches of the graph within this one must not overlap either.
+  Frontier& last_launch = last_launches_[&graph.own_uses.front().allocation()];
+  follow(origin, last_launch);
+
+  while (branches.size() < graph.branches.size()) {
+    branches.push_back(add_branch(graph.branches[branches.size()]));
+    follow(branches.back(), branches_[origin].frontier);
+  }
+  for (const GraphNode& node : graph.nodes) {
+    for (const std::size_t before : node.after) follow(branches[node.branch], {first + before});
+    add_node(branches[node.branch], node.work, node.uses);
+  }
+  for (const std::size_t branch : branches) follow(origin, branches_[branch].frontier);
+  last_launch = branches_[origin].frontier;
+}
+
+void Recorder::add_temporary(const detail::StreamState& stream, const detail::Memory& memory, std::size_t bytes) {
+  branch_of(stream);
+  graph_->own_uses.push_back(graph_->keep({&memory.allocation, memory.data, bytes, true}));
+}
+
+Mark Recorder::record(const detail::StreamState& stream) {
+  {
+    const Lock lock;
+    const Queue& queue = *stream.queue;
+    if (!branch_by_queue_.contains(queue.id) && queue.submitted != 0) throw_while_recording("wait on outside work");
+  }
+  const std::size_t branch = branch_of(stream);
+  frontiers_.push_back(branches_[branch].frontier);
+  return {events_, frontiers_.size() - 1};
+}
+
+void Recorder::wait(const detail::StreamState& stream, const Mark& mark) {
+  const std::size_t branch = branch_of(stream);
+  if (!mark.queue) return;
+  if (mark.queue != events_) throw_while_recording("wait on outside work");
+  follow(branch, frontiers_[mark.sequence]);
+}
+
+std::shared_ptr<detail::GraphState> Recorder::finish() {
+  const std::vector<GraphNode>& nodes = graph_->nodes;
+  std::vector<bool> joined(nodes.size());
+  for (const std::size_t node : branches_.front().frontier) joined[node] = true;
+  for (std::size_t node = nodes.size(); node-- > 0;) {
+    if (!joined[node]) {
+      throw InvalidArgument(fmt::format("Graph::record: {} is on a fork that was not joined into the recorded stream",
+                                        describe(nodes[node].work->label())));
+    }
+    for (const std::size_t before : nodes[node].after) joined[before] = true;
+  }
+  return std::move(graph_);
+}
+
+}  // namespace runnel::core

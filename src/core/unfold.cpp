@@ -1,0 +1,73 @@
+#include "core/unfold.hpp"
+
+#include <vector>
+
+#include "core/blocking.hpp"
+#include "core/dependencies.hpp"
+
+namespace runnel::core {
+namespace {
+
+/// Runs a node, and keeps its graph alive until then.
+class NodeBody final : public detail::MovableBody<NodeBody> {
+ public:
+  explicit NodeBody(std::shared_ptr<detail::Body> body) noexcept : body_(std::move(body)) {}
+
+  bool is_transfer() const noexcept override { return body_->is_transfer(); }
+  void call() override { body_->call(); }
+  void issue(NativeContext& context) override { body_->issue(context); }
+  void run_part(Index begin, Index end, void* partial) const override { body_->run_part(begin, end, partial); }
+  void combine(const std::byte* partials, std::size_t stride, int parts) const override {
+    body_->combine(partials, stride, parts);
+  }
+
+ private:
+  std::shared_ptr<detail::Body> body_;
+};
+
+}  // namespace
+
+void unfold(const std::shared_ptr<const detail::GraphState>& graph, const Stream& stream, Tracking tracking) {
+  const detail::StreamState& state = detail::Inside::of(stream);
+  std::vector<Stream> streams{stream};
+  while (streams.size() < graph->branches.size())
+    streams.emplace_back(stream.executor(), graph->branches[streams.size()]);
+
+  // Nothing is set going until all is queued, since that can release the lock and let another launch in.
+  Lock lock;
+  await_room(lock, state);
+  std::vector<std::shared_ptr<Queue>> queues;
+  queues.reserve(streams.size());
+  for (const Stream& each : streams) queues.push_back(detail::Inside::of(each).queue);
+  Queue& origin = *queues.front();
+  const std::span forks = std::span(queues).subspan(1);
+  const bool blocks = has_barrier(state.type);
+  if (blocks) require_independent_of_caller(end_of(origin));
+
+  if (tracking == Tracking::on) push_conflicts(origin, graph->own_uses);
+  push_marker(origin);
+  for (const auto& fork : forks) push_wait(*fork, end_of(origin));
+  std::vector<Sequence> places;
+  for (const GraphNode& node : graph->nodes) {
+    Queue& queue = *queues[node.branch];
+    for (const std::size_t before : node.after) {
+      const std::size_t branch = graph->nodes[before].branch;
+      if (branch != node.branch) push_wait(queue, {queues[branch], places[before]});
+    }
+    const Work& work = *node.work;
+    push_declared(queue,
+                  Work(work.kind(), Label(work.label()), work.shape(), std::in_place_type<NodeBody>,
+                       std::shared_ptr<detail::Body>(graph, &work.body())),
+                  node.uses, tracking);
+    places.push_back(queue.submitted);
+  }
+  for (const auto& fork : forks) push_wait(origin, end_of(*fork));
+  push_marker(origin);
+  if (tracking == Tracking::on) note_accesses(origin, graph->own_uses);
+
+  const Mark end = end_of(origin);
+  for (const auto& queue : queues) flush(lock, *queue);
+  if (blocks) synchronize(lock, end);
+}
+
+}  // namespace runnel::core

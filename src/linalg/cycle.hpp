@@ -1,0 +1,120 @@
+// Cycle: queues a method's iterations until its control says stop.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <runnel/copy.hpp>
+#include <runnel/graph.hpp>
+#include <runnel/linalg/solve.hpp>
+
+#include "linalg/iteration.hpp"
+
+namespace runnel::linalg {
+
+inline constexpr int longest_batch = 64;
+
+/// How many iterations to queue before the host looks again. Whatever is queued past convergence is wasted; a batch of
+/// about a millisecond, and of a small part of the solve so far, bounds both that and the cost of looking.
+class Pacer {
+ public:
+  explicit Pacer(int fixed) noexcept : fixed_(fixed) {}
+
+  Index next_batch(Index iterations_so_far) noexcept {
+    const auto now = std::chrono::steady_clock::now();
+    const Index per_millisecond = 1 + std::chrono::milliseconds(batch_) / (now - start_ + std::chrono::nanoseconds(1));
+    start_ = now;
+    batch_ = fixed_ != 0 ? fixed_
+                         : std::clamp<Index>(std::min(per_millisecond, 4 + iterations_so_far / 4), 1, longest_batch);
+    return batch_;
+  }
+
+ private:
+  int fixed_;
+  Index batch_ = 0;
+  std::chrono::steady_clock::time_point start_;
+};
+
+/// If the operators allow it, an iteration is a graph whose loop the device ends itself. The host then looks only to
+/// report progress or to empty the history, and has the next batch queued before it does.
+template <Scalar T>
+class Cycle {
+ public:
+  using R = Real<T>;
+
+  Cycle(const Problem<T>& problem, Iteration& method, const SolveOptions& options)
+      : problem_(problem),
+        stream_(problem.stream),
+        method_(method),
+        options_(options),
+        mirrors_(stream_, 2, Space::pinned),
+        history_(stream_, std::min(problem.longest_cycle, history_length), Space::pinned),
+        pacer_(options.check_interval) {
+    const bool recordable =
+        problem.a.is_recordable() && (!problem.preconditioner || problem.preconditioner->is_recordable());
+    const bool has_barrier = stream_.type() == StreamType::nonblocking_with_barrier ||
+                             stream_.type() == StreamType::device_default_with_barrier;
+    if (!recordable || has_barrier || options.method == Method::gmres) return;
+    // A test of the flag costs a GPU as much as a kernel, or a round trip to the host.
+    if (is_gpu(stream_.executor().backend()) && options.check_interval == 0) iterations_per_pass_ = 8;
+    graph_ = Graph::record(stream_, [this] { queue_iterations(iterations_per_pass_); });
+  }
+
+  /// Appends each iteration's norm, times `factor`, to the result's history. Returns the control as it ended.
+  Control<R> run(Control<R> control, double factor, SolveResult& result) {
+    control.history = history_.data();
+    fill(stream_, problem_.control, control);
+    method_.begin_cycle();
+
+    const bool looks = options_.progress || options_.check_interval != 0;
+    const int depth = graph_ && (looks || control.limit > longest_unseen_batch) ? 2 : 1;
+    std::array<Event, 2> seen;
+    Index queued = 0;
+    for (Index sent = 0, received = 0; control.running(); ++received) {
+      for (; sent - received < depth && queued < control.limit; ++sent) {
+        const Index wanted = graph_ && !looks ? longest_unseen_batch : pacer_.next_batch(result.iterations);
+        queued += queue_batch(std::min(wanted, control.limit - queued));
+        copy(stream_, problem_.control, mirrors_.slice(sent % 2, 1));
+        seen.at(sent % 2) = stream_.record();
+      }
+      seen.at(received % 2).synchronize();
+      const Index before = std::exchange(control, mirrors_.data()[received % 2]).iterations;
+      for (Index k = before; k < control.iterations; ++k) {
+        result.history.push_back(double{history_.data()[k % history_length]} * factor);
+      }
+      result.iterations += control.iterations - before;
+      if (options_.progress) options_.progress(result.iterations, result.history.back());
+    }
+    return control;
+  }
+
+ private:
+  static constexpr Index longest_unseen_batch = history_length / 2;
+
+  void queue_iterations(Index count) {
+    for (Index k = 0; k < count; ++k) method_.iterate();
+  }
+
+  /// Returns how many it has queued, which may be a few more.
+  Index queue_batch(Index count) {
+    if (!graph_) {
+      queue_iterations(count);
+      return count;
+    }
+    const Index passes = (count - 1) / iterations_per_pass_ + 1;
+    graph_.launch_while(stream_, problem_.control.template reinterpret<int>(), passes);
+    return passes * iterations_per_pass_;
+  }
+
+  const Problem<T>& problem_;
+  const Stream& stream_;
+  Iteration& method_;
+  const SolveOptions& options_;
+  Buffer<Control<R>> mirrors_;  // the host's copies of the control, one for each batch in flight
+  Buffer<R> history_;
+  Pacer pacer_;
+  Graph graph_;
+  Index iterations_per_pass_ = 1;
+};
+
+}  // namespace runnel::linalg

@@ -38,16 +38,22 @@ void compare_allocation() {
 
 double seconds_to_read(double byte_count) {
   constexpr Index count = Index{1} << 26;
-  constexpr Index streams = 8;  // one does not keep enough loads in flight
-  static const std::vector<std::uint64_t> words(count, 1);
+  constexpr Index line = 8;
+  constexpr Index ahead = 512;
+  // A buffer has huge pages, as the vectors that it is compared with do.
+  static const Buffer<std::uint64_t> buffer =
+      to_device(Stream(Executor::open("omp")), std::vector<std::uint64_t>(count + ahead, 1));
+  const std::uint64_t* const words = buffer.data();
   std::uint64_t total = 0;
   const double seconds = seconds_of([&] {
-#pragma omp parallel for simd reduction(+ : total)
-    for (Index i = 0; i < count / streams; ++i) {
-      for (Index k = 0; k < streams; ++k) total += words[k * (count / streams) + i];
+#pragma omp parallel for reduction(+ : total)
+    for (Index i = 0; i < count / 2; i += line) {  // one word of each cache line, in two streams
+      __builtin_prefetch(words + i + ahead);
+      __builtin_prefetch(words + count / 2 + i + ahead);
+      total += words[i] + words[count / 2 + i];
     }
   });
-  require(total == count, "the bandwidth loop gave a wrong sum");
+  require(total == count / line, "the bandwidth loop gave a wrong sum");
   return seconds * byte_count / (count * sizeof(std::uint64_t));
 }
 

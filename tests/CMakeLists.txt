@@ -76,14 +76,16 @@ add_subdirectory(devices)
 add_subdirectory(sim)
 add_subdirectory(model)
 
-runnel_add_script_test(BaselineInstructionSet "${CMAKE_COMMAND}" -E env RUNNEL_ISA=baseline RUNNEL_TEST_EXECUTORS=omp
-  $<TARGET_FILE:test-linalg> "--gtest_filter=*Vectors*:*Sparse*:*Solvers*")
+foreach(set baseline avx2)
+  runnel_add_script_test(InstructionSet.${set} "${CMAKE_COMMAND}" -E env RUNNEL_ISA=${set} RUNNEL_TEST_EXECUTORS=omp
+    $<TARGET_FILE:test-linalg> "--gtest_filter=*Vectors*:*Sparse*:*Solvers*")
+endforeach()
 if(NOT RUNNEL_SANITIZED)
   runnel_add_script_test(Package "${CMAKE_CURRENT_SOURCE_DIR}/package/consume.sh" "${runnel_BINARY_DIR}" "${CMAKE_CXX_COMPILER}")
   runnel_add_script_test(LayeringCheckBites "${CMAKE_CURRENT_SOURCE_DIR}/package/layers.sh")
 
   set(pages "${runnel_SOURCE_DIR}/README.md")
-  foreach(page finding-races kernels linear-algebra streams)
+  foreach(page finding-races graphs kernels linear-algebra streams)
     list(APPEND pages "${runnel_SOURCE_DIR}/docs/${page}.md")
   endforeach()
   add_custom_command(OUTPUT manual.cc DEPENDS docs/extract.cmake ${pages} VERBATIM

@@ -39,7 +39,7 @@ void AccessLog::find_conflicts(ByteRange range, bool writes, const Queue& queue,
   reads_.filter(range, consider_range);
 }
 
-void AccessLog::add(ByteRange range, bool writes, Queue& queue) {
+void AccessLog::add_slowly(ByteRange range, bool writes, Queue& queue) {
   if (range.empty()) return;
   const bool whole = range == whole_;
   if (writes) {

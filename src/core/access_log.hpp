@@ -17,16 +17,31 @@ class AccessLog {
   /// Starts afresh for a new allocation, which counts as a write at `allocated`.
   void reset(ByteRange whole, Mark allocated) noexcept;
 
+  /// Whether no other queue can have an access here, so that `queue` need not look for conflicts.
+  bool is_private_to(const Queue& queue) const noexcept {
+    return is_whole_only() && is_of(whole_write_, queue) && is_of(whole_read_, queue);
+  }
+
   /// Appends the accesses of other queues that an access by `queue` must follow.
   void find_conflicts(ByteRange range, bool writes, const Queue& queue, std::vector<Mark>& conflicts);
 
   /// Notes an access by the queue's last entry, which follows all that `find_conflicts` gave.
-  void add(ByteRange range, bool writes, Queue& queue);
+  void add(ByteRange range, bool writes, Queue& queue) {
+    Mark& mark = writes ? whole_write_ : whole_read_;
+    if (range == whole_ && mark.queue.get() == &queue && is_private_to(queue)) {
+      mark.sequence = queue.submitted;
+    } else {
+      add_slowly(range, writes, queue);
+    }
+  }
 
   /// Appends the accesses that are not complete.
   void list_unfinished(std::vector<Mark>& marks);
 
  private:
+  static bool is_of(const Mark& mark, const Queue& queue) noexcept { return !mark.queue || mark.queue.get() == &queue; }
+  bool is_whole_only() const noexcept { return writes_.size() + reads_.size() == 0; }
+  void add_slowly(ByteRange range, bool writes, Queue& queue);
   void forget_settled();
 
   // Most accesses are to a whole buffer, from one stream at a time. Those need no tree.

@@ -47,7 +47,9 @@ detail::Memory allocate(const Stream& stream, Index count, detail::Element eleme
     memory.allocation->accesses = &block.accesses;
     memory.allocation->stream = state.shared_from_this();
     memory.data = block.data;
-    if (recorder == nullptr) block.accesses.reset(range_of(block.data, bytes), end_of(*state.queue));
+    if (recorder == nullptr && !is_at_rest(*state.queue)) {
+      block.accesses.reset(range_of(block.data, bytes), end_of(*state.queue));
+    }
   }
   if (recorder != nullptr) recorder->add_temporary(state, memory, bytes);
   return memory;
@@ -70,7 +72,7 @@ Allocation::~Allocation() {
   if (owned == nullptr || core::in_forked_child) return;
   try {
     const core::Lock lock;
-    owned->pending.push_back(core::loose_end_of(*stream->queue));
+    if (!core::is_at_rest(*stream->queue)) owned->pending.push_back(core::loose_end_of(*stream->queue));
     executor.pool.release(*owned, stream->queue.get());
   } catch (const std::exception& error) {
     core::warn(error.what());

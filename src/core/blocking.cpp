@@ -28,7 +28,7 @@ using Clock = std::chrono::steady_clock;
 /// Leaves the work to the crews, and sleeps until the entry reaches that stage or the time is up.
 void sleep_on(Lock& lock, Queue& queue, Sequence sequence, Stage stage, std::chrono::nanoseconds most) {
   dispatch_now();
-  std::condition_variable signal;
+  Signal signal;
   if (!watch(queue, stage, {sequence, nullptr, &signal})) return;
   lock.wait_for(signal, most);
   unwatch(queue, stage, signal);

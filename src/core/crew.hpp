@@ -3,7 +3,6 @@
 
 #include <array>
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 
 #include "core/lock.hpp"
@@ -74,7 +73,7 @@ class Crew {
   int sleeping_ = 0;  // not told
   int wake_ups_ = 0;  // signals that no sleeper has taken yet
   bool progressed_ = false;
-  std::condition_variable signal_;
+  Signal signal_;
   alignas(64) std::atomic<int> top_priority_{-1};
 };
 

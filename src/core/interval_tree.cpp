@@ -17,6 +17,7 @@ std::uint64_t weight(std::uint64_t link) noexcept {
 
 void IntervalTree::clear() noexcept {
   constexpr std::size_t kept_nodes = 64;
+  if (nodes_.empty()) return;
   nodes_.clear();
   if (nodes_.capacity() > kept_nodes) nodes_ = std::vector<Node>();
   root_ = spare_ = none;

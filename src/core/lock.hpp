@@ -25,32 +25,49 @@ inline void require_not_forked() {
   if (in_forked_child.load(std::memory_order_relaxed)) throw_forked();
 }
 
-/// Holds the runtime's lock. A function that takes a Lock& may release it for a while.
-class Lock {
+/// What a thread sleeps on. Raise it, wait for it and destroy it only with the runtime's lock held.
+class Signal {
  public:
-  /// Throws Unavailable in the child of a fork().
-  Lock() : lock_(the_mutex, std::defer_lock) {
-    require_not_forked();
-    lock();
-  }
-
-  void lock() noexcept {
-    if (!lock_.try_lock()) lock_contended();
-  }
-  void unlock() noexcept { lock_.unlock(); }
-
-  void wait(std::condition_variable& signal) { signal.wait(lock_); }
-
-  /// False on time-out.
-  bool wait_for(std::condition_variable& signal, std::chrono::nanoseconds time) {
-    return signal.wait_for(lock_, time) == std::cv_status::no_timeout;
+  void notify_one() noexcept {
+    const std::lock_guard guard(mutex_);
+    sleepers_.notify_one();
   }
 
  private:
-  void lock_contended() noexcept;
+  friend class Lock;
+  std::mutex mutex_;  // covers the gap between letting go of the runtime's lock and falling asleep
+  std::condition_variable sleepers_;
+};
 
-  alignas(128) static inline std::mutex the_mutex;
-  std::unique_lock<std::mutex> lock_;
+/// Holds the runtime's lock. A function that takes a Lock& may release it for a while.
+///
+/// It is held for tens of nanoseconds, so nobody queues for it. A release is then a plain store, where a mutex needs a
+/// second atomic operation, which is a fifth of a launch.
+class Lock {
+ public:
+  /// Throws Unavailable in the child of a fork().
+  Lock() {
+    require_not_forked();
+    lock();
+  }
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+  ~Lock() { unlock(); }
+
+  // NOLINTBEGIN(readability-convert-member-functions-to-static): only a holder may call them
+  void lock() noexcept {
+    if (taken.exchange(true, std::memory_order_acquire)) lock_contended();
+  }
+  void unlock() noexcept { taken.store(false, std::memory_order_release); }
+  // NOLINTEND(readability-convert-member-functions-to-static)
+
+  /// False on time-out.
+  bool wait_for(Signal& signal, std::chrono::nanoseconds time);
+
+ private:
+  static void lock_contended() noexcept;
+
+  alignas(128) static inline std::atomic<bool> taken{false};
 };
 
 /// Releases the lock for a scope.

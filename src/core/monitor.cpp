@@ -61,7 +61,7 @@ class Monitor {
       const bool urgent = dispatch_overdue() || advanced;
       quiet = std::exchange(active_, false) || urgent || !polled_.empty() ? 0 : quiet + 1;
       if (quiet >= quiet_naps_before_sleep && buried_.empty()) {
-        for (asleep_ = true; asleep_;) lock.wait(signal_);
+        for (asleep_ = true; asleep_;) lock.wait_for(signal_, std::chrono::hours(24));
         nap = shortest_nap;
         continue;
       }
@@ -103,7 +103,7 @@ class Monitor {
   std::vector<std::unique_ptr<Crew>> crews_;
   std::vector<std::shared_ptr<Queue>> polled_;
   std::vector<std::shared_ptr<Queue>> buried_;
-  std::condition_variable signal_;
+  Signal signal_;
   std::uint64_t tick_ = 0;
   bool started_ = false;
   bool asleep_ = false;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <list>
 #include <memory>
 #include <optional>
@@ -12,6 +11,7 @@
 
 #include "backend_api/observer.hpp"
 #include "core/failure.hpp"
+#include "core/lock.hpp"
 #include "core/native_slot.hpp"
 #include "core/timeline.hpp"
 
@@ -59,7 +59,7 @@ struct Entry {
 struct Watcher {
   Sequence sequence;
   Queue* queue;
-  std::condition_variable* thread;
+  Signal* thread;
 };
 
 }  // namespace runnel::core
@@ -152,6 +152,12 @@ inline bool is_history(const Mark& mark) noexcept {
 inline bool is_settled(const Mark& mark) noexcept {
   if (!mark.queue) return true;
   return is_history(mark) && (!mark.queue->failures.spoils(mark.sequence) || has_spent_failure(*mark.queue));
+}
+
+/// Whether a mark of the queue's end would be settled, and may be left out. Making one costs two atomic operations.
+inline bool is_at_rest(const Queue& queue) noexcept {
+  return !queue.is_shared_with_others && queue.reached(queue.submitted, Stage::complete) &&
+         !queue.failures.spoils(queue.submitted) && backend::observer() == nullptr;
 }
 
 /// Drops the marks that a later one of the same queue implies.

@@ -125,7 +125,7 @@ bool watch(Queue& queue, Stage stage, const Watcher& watcher) {
   return true;
 }
 
-void unwatch(Queue& queue, Stage stage, const std::condition_variable& thread) {
+void unwatch(Queue& queue, Stage stage, const Signal& thread) {
   std::vector<Watcher>& heap = queue.watchers(stage);
   if (std::erase_if(heap, [&thread](const Watcher& watcher) { return watcher.thread == &thread; }) == 0) return;
   std::ranges::make_heap(heap, std::greater{}, &Watcher::sequence);

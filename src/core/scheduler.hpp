@@ -23,7 +23,7 @@ void note_completion(Queue& queue);
 
 /// Registers a watcher, unless the queue has already come that far.
 bool watch(Queue& queue, Stage stage, const Watcher& watcher);
-void unwatch(Queue& queue, Stage stage, const std::condition_variable& thread);
+void unwatch(Queue& queue, Stage stage, const Signal& thread);
 
 /// How far the other queue must have come before `queue` can pass a wait for it.
 Stage stage_needed(const Queue& queue, const Queue& awaited);

@@ -61,7 +61,8 @@ void flush(Lock& lock, Queue& queue) {
 }
 
 void push_conflicts(Queue& queue, std::span<const detail::Use> uses) {
-  if (uses.empty()) return;
+  const auto is_private = [&queue](const detail::Use& use) { return use.allocation().accesses->is_private_to(queue); };
+  if (std::ranges::all_of(uses, is_private)) return;
   std::vector<Mark>& conflicts = immortal<Conflicts>().marks;
   conflicts.clear();
   for (const detail::Use& use : uses) {

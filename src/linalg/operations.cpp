@@ -11,7 +11,7 @@ namespace {
 /// The host has a matrix format and a library of its own, in place of the portable ones.
 template <Scalar T>
 const Operations<T>* make_operations() {
-  use_avx2();  // reports a bad RUNNEL_ISA to the caller, and not from a kernel
+  instruction_set();  // reports a bad RUNNEL_ISA to the caller, and not from a kernel
   const auto* table = new Operations<T>;
   table->store_matrix.on(Backend::omp, store_sliced<T>).on(Backend::reference, store_plain<T>);
   add_open_blas(*table);

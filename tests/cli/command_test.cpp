@@ -48,6 +48,15 @@ TEST_F(Command, HasHelpAndAVersion) {
   EXPECT_THAT(help.out, HasSubstr("--max-iterations"));
 }
 
+TEST_F(Command, BenchMeasuresEachCost) {
+  const nlohmann::json report = run("bench --json --executor reference").json();
+  EXPECT_EQ(report["executor"], "reference:0");
+  for (const std::string cost : {"launch", "task", "synchronize", "wait", "graph_node", "allocation"}) {
+    EXPECT_GT(report.at(cost + "_seconds"), 0) << cost;
+  }
+  for (const std::string rate : {"upload", "copy", "download"}) EXPECT_GT(report.at(rate + "_bytes_per_second"), 0);
+}
+
 TEST_F(Command, BadUsageIsStatus2) {
   for (const char* arguments :
        {"", "frobnicate", "solve", "inspect", "solve a.mtx --poisson 3", "solve --poisson 0", "solve --poisson 100000",

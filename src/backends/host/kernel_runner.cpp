@@ -57,6 +57,7 @@ void KernelRunner::lead(backend::KernelSource& source, const detail::Work* first
 std::exception_ptr KernelRunner::execute(const detail::Work& work, bool with_team) noexcept {
   const detail::KernelShape& shape = work.shape();
   const bool reduces = shape.partial_bytes != 0;
+  if (shape.count == 1 && !reduces) return run_part({&work, 0, 1, nullptr});
   const int parts = static_cast<int>(std::min<Index>(shape.count, with_team || reduces ? team_.size() : 1));
   const std::size_t stride = reduces ? (shape.partial_bytes / cache_line + 2) * cache_line : 0;
   if (const std::size_t bytes = stride * static_cast<std::size_t>(parts); bytes > partials_.size()) {

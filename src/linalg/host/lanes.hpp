@@ -1,6 +1,7 @@
 // One running sum for each row of a slice.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -94,6 +95,7 @@ class VectorLanes {
 };
 
 template <class N, int Bytes>
-using Lanes = std::conditional_t<std::is_floating_point_v<N>, VectorLanes<N, Bytes>, ScalarLanes<N, false>>;
+using Lanes = std::conditional_t<std::is_floating_point_v<N>,
+                                 VectorLanes<N, std::min<int>(Bytes, slice_height * sizeof(N))>, ScalarLanes<N, false>>;
 
 }  // namespace runnel::linalg

@@ -11,12 +11,14 @@ namespace runnel::benchmarks {
 namespace {
 
 void run(const std::vector<std::string>& arguments, const std::filesystem::path& scratch) {
+  if (arguments.size() == 2 && arguments[0] == child_option) return time_tasks_as_child(arguments[1]);
   std::vector<std::string> files;
   std::vector<std::string> wanted;
   for (const std::string& argument : arguments)
     (std::filesystem::is_regular_file(argument) ? files : wanted).push_back(argument);
   const std::vector<std::pair<std::string, std::function<void()>>> sections{
       {"tasks", compare_tasks},
+      {"logging", [&] { compare_logging(scratch); }},
       {"allocation", compare_allocation},
       {"compilation", [&] { compare_compilation(scratch); }},
       {"kernels", compare_kernels},

@@ -15,6 +15,11 @@ void compare_cg(const std::filesystem::path& scratch, const std::vector<std::str
 void compare_scaling();
 void compare_reading(const std::filesystem::path& scratch);
 void compare_sim();
+void compare_logging(const std::filesystem::path& scratch);
+
+/// What compare_logging runs in a new process, with this option and a mode as its arguments.
+inline constexpr std::string_view child_option = "--time-tasks";
+void time_tasks_as_child(std::string_view mode);
 
 /// The time that all threads take to read so many bytes from memory, measured now.
 double seconds_to_read(double byte_count);

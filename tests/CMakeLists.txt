@@ -1,7 +1,5 @@
 find_package(GTest REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
-find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 get_filename_component(default_data "${runnel_SOURCE_DIR}/../shared/data" ABSOLUTE)
@@ -49,6 +47,7 @@ runnel_add_tests(test-conformance
   conformance/kernels_test.cpp
   conformance/lifetime_test.cpp
   conformance/limits_test.cpp
+  conformance/logging_test.cpp
   conformance/memory_test.cpp
   conformance/native_test.cpp
   conformance/random_program_test.cpp
@@ -68,9 +67,15 @@ runnel_add_tests(test-linalg
   linalg/device_kernels_test.cpp
   linalg/public_data_test.cpp
   linalg/solve_test.cpp
-  linalg/vector_test.cpp)
+  linalg/vector_test.cpp
+  profile/tools_test.cpp)
 target_link_libraries(test-linalg PRIVATE runnel::linalg nlohmann_json::nlohmann_json ZLIB::ZLIB)
-add_dependencies(test-linalg runnel-command example-heat)
+add_dependencies(test-linalg runnel-command example-heat profiled)
+
+add_executable(profiled profile/subject.cpp)
+runnel_configure_target(profiled)
+runnel_use_sycl_runtime(profiled)
+target_link_libraries(profiled PRIVATE runnel::runnel)
 
 add_subdirectory(devices)
 add_subdirectory(sim)
@@ -85,7 +90,7 @@ if(NOT RUNNEL_SANITIZED)
   runnel_add_script_test(LayeringCheckBites "${CMAKE_CURRENT_SOURCE_DIR}/package/layers.sh")
 
   set(pages "${runnel_SOURCE_DIR}/README.md")
-  foreach(page finding-races graphs kernels linear-algebra streams)
+  foreach(page finding-races graphs kernels linear-algebra profiling streams)
     list(APPEND pages "${runnel_SOURCE_DIR}/docs/${page}.md")
   endforeach()
   add_custom_command(OUTPUT manual.cc DEPENDS docs/extract.cmake ${pages} VERBATIM

@@ -20,7 +20,7 @@ class RUNNEL_API Event {
   bool done() const;
 
   /// Blocks until done. This is a blocking call on the event's stream, so it collects that stream's failure.
-  void synchronize() const;
+  void synchronize(Where where = Where::current()) const;
 
   explicit operator bool() const noexcept { return state_ != nullptr; }
   bool operator==(const Event&) const = default;

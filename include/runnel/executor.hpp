@@ -50,7 +50,7 @@ class RUNNEL_API Executor {
 
   /// Blocks until the work that all streams of this executor hold now is done. Throws TaskFailed for the first failure
   /// found; streams that hold a different one keep it for their next blocking call.
-  void synchronize() const;
+  void synchronize(Where where = Where::current()) const;
 
   MemoryStats memory_stats() const;
 

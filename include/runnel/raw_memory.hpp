@@ -10,7 +10,7 @@ namespace detail {
 
 RUNNEL_API void* allocate_raw(const Executor& executor, Index count, Element element, Space space, const Where& where);
 RUNNEL_API void copy_raw(const Executor& to_executor, const Executor& from_executor, Index count, Element element,
-                         const void* from, void* to);
+                         const void* from, void* to, const Where& where);
 
 }  // namespace detail
 
@@ -28,8 +28,9 @@ RUNNEL_API void free(const Executor& executor, const void* data);
 /// Copies `count` elements to `executor` from `source`, and blocks until they are there. It first waits for the work
 /// that both executors hold.
 template <class T>
-void copy_from(const Executor& executor, const Executor& source, Index count, const T* from, T* to) {
-  detail::copy_raw(executor, source, count, detail::element_of<T>, from, to);
+void copy_from(const Executor& executor, const Executor& source, Index count, const T* from, T* to,
+               Where where = Where::current()) {
+  detail::copy_raw(executor, source, count, detail::element_of<T>, from, to, where);
 }
 
 /// Calls `free`, for std::unique_ptr<T[], Deleter>. It prints an error instead of throwing it.

@@ -15,6 +15,7 @@
 #include <runnel/executor.hpp>
 #include <runnel/graph.hpp>
 #include <runnel/label.hpp>
+#include <runnel/logger.hpp>
 #include <runnel/native_context.hpp>
 #include <runnel/operation.hpp>
 #include <runnel/options.hpp>
@@ -22,6 +23,7 @@
 #include <runnel/portable.hpp>
 #include <runnel/raw_memory.hpp>
 #include <runnel/reduce.hpp>
+#include <runnel/region.hpp>
 #include <runnel/scan.hpp>
 #include <runnel/shutdown.hpp>
 #include <runnel/sim.hpp>

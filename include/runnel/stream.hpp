@@ -82,7 +82,7 @@ class RUNNEL_API Stream {
   void wait(const Stream& other, Where where = Where::current()) const;
 
   /// Blocks until the work held now is done. Throws TaskFailed once for a failure; then the stream works again.
-  void synchronize() const;
+  void synchronize(Where where = Where::current()) const;
 
   /// Never blocks. Once it says yes, the work's results are visible to the caller.
   bool idle() const;
@@ -91,11 +91,11 @@ class RUNNEL_API Stream {
   Stream duplicate() const;
 
   /// `count` duplicates that each wait on this stream.
-  std::vector<Stream> fork(int count) const;
-  std::vector<Stream> fork(int count, StreamType type) const;
+  std::vector<Stream> fork(int count, Where where = Where::current()) const;
+  std::vector<Stream> fork(int count, StreamType type, Where where = Where::current()) const;
 
   /// Makes this stream wait on each of `others`. Does not block.
-  void join(std::vector<Stream>& others, JoinMode mode = JoinMode::destroy) const;
+  void join(std::vector<Stream>& others, JoinMode mode = JoinMode::destroy, Where where = Where::current()) const;
 
   explicit operator bool() const noexcept { return state_ != nullptr; }
   bool operator==(const Stream&) const = default;

@@ -22,7 +22,7 @@ class RUNNEL_API Timer {
   void stop();
 
   /// Blocks until the stream reaches stop(). Before stop() it is InvalidArgument.
-  std::chrono::duration<double> elapsed() const;
+  std::chrono::duration<double> elapsed(Where where = Where::current()) const;
 
  private:
   Stream stream_;

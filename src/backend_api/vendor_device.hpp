@@ -89,6 +89,10 @@ class VendorDevice : public Device {
   /// Whether its queues can capture.
   virtual bool has_graphs() const noexcept { return false; }
 
+  /// A named range of the calling thread, for the vendor's profilers. Ranges nest.
+  virtual void push_range(std::string_view /*name*/) noexcept {}
+  virtual void pop_range() noexcept {}
+
   /// A queue that is ordered with no other.
   virtual std::unique_ptr<NativeQueue> make_queue(Priority priority) = 0;
 

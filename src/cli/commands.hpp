@@ -20,6 +20,7 @@ struct SolveArguments {
   std::optional<Index> poisson;
   std::optional<std::string> rhs;
   std::optional<std::string> out;
+  std::optional<std::string> trace;
   std::string executor = "auto";
   std::string method = "auto";
   std::optional<std::string> precond;
@@ -28,10 +29,18 @@ struct SolveArguments {
   int restart = 30;
 };
 
+struct TimelineArguments {
+  std::vector<std::string> files;
+  std::string out;
+  double from = 0;  // in milliseconds since the first span
+  std::optional<double> to;
+};
+
 ExitStatus run_bench(const std::string& executor_name, bool json);
 ExitStatus run_info(bool json);
 ExitStatus run_inspect(const InspectArguments& arguments, bool json);
 ExitStatus run_solve(const SolveArguments& arguments, bool json);
+ExitStatus run_timeline(const TimelineArguments& arguments, bool json);
 
 /// Returns the program's own status if there is no report.
 int run_check(const std::vector<std::string>& program, bool json);

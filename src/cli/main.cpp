@@ -43,6 +43,7 @@ void add_solve_options(CLI::App& app, SolveArguments& solve) {
   app.add_option("--rhs", solve.rhs, "b, as a Matrix Market vector (default: A times a vector of ones)")
       ->type_name("FILE");
   app.add_option("--out", solve.out, "Write x as a Matrix Market vector")->type_name("FILE");
+  app.add_option("--trace", solve.trace, "Write a timeline, for Perfetto or `runnel timeline`")->type_name("FILE");
   add_executor_option(app, solve.executor);
   app.add_option("--method", solve.method, "auto picks from the matrix")
       ->transform(CLI::IsMember({"auto", "cg", "bicgstab", "gmres"}, CLI::ignore_case))
@@ -58,6 +59,17 @@ void add_solve_options(CLI::App& app, SolveArguments& solve) {
   app.add_option("--restart", solve.restart, "The length of a GMRES cycle")
       ->transform(at_least(1))
       ->capture_default_str();
+}
+
+void add_timeline_options(CLI::App& app, TimelineArguments& timeline) {
+  app.add_option("file", timeline.files, "What RUNNEL_TRACE or --trace wrote; one for each rank, if there are several")
+      ->type_name("FILE")
+      ->required();
+  app.add_option("--out", timeline.out, "The SVG file to write")->type_name("FILE")->required();
+  app.add_option("--from", timeline.from, "Start so many milliseconds into the trace")
+      ->type_name("MS")
+      ->transform(at_least(0.0));
+  app.add_option("--to", timeline.to, "End there")->type_name("MS")->transform(at_least(0.0));
 }
 
 int parse_and_run(int argc, char** argv) {
@@ -83,8 +95,12 @@ int parse_and_run(int argc, char** argv) {
   std::string bench_executor = "auto";
   auto* bench = app.add_subcommand("bench", "Measure the launch, wait, allocation and copy costs of an executor");
   add_executor_option(*bench, bench_executor);
+  TimelineArguments timeline_arguments;
+  auto* timeline = app.add_subcommand("timeline", "Draw a trace as an SVG picture");
+  add_timeline_options(*timeline, timeline_arguments);
+
   bool json = false;
-  for (CLI::App* command : {&app, info, solve, inspect, check, bench})
+  for (CLI::App* command : {&app, info, solve, inspect, check, bench, timeline})
     command->add_flag("--json", json, "Print one JSON object");
 
   try {
@@ -98,6 +114,7 @@ int parse_and_run(int argc, char** argv) {
   if (*info) return run_info(json);
   if (*solve) return run_solve(solve_arguments, json);
   if (*bench) return run_bench(bench_executor, json);
+  if (*timeline) return run_timeline(timeline_arguments, json);
   if (*check) return run_check(program, json);
   if (*inspect) return run_inspect(inspect_arguments, json);
   std::fputs(app.help().c_str(), stderr);

@@ -170,6 +170,10 @@ ExitStatus run_solve(const SolveArguments& arguments, bool json) {
   if (!arguments.file && !arguments.poisson)
     throw InvalidArgument("solve needs a file or --poisson N; see runnel solve --help");
   if (arguments.out) check_output(*arguments.out);
+  if (arguments.trace) {
+    check_output(*arguments.trace);
+    setenv("RUNNEL_TRACE", arguments.trace->c_str(), 1);
+  }
   SolveReport report;
   report.executor = Executor::open(arguments.executor);
   Inputs inputs(arguments);

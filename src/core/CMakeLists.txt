@@ -22,6 +22,7 @@ runnel_add_library(runnel runnel
   crew.cpp
   current_stream.cpp
   dependencies.cpp
+  device_times.cpp
   enums.cpp
   executor.cpp
   executor_state.cpp
@@ -33,6 +34,7 @@ runnel_add_library(runnel runnel
   interval_tree.cpp
   lifecycle.cpp
   lock.cpp
+  logging.cpp
   module.cpp
   monitor.cpp
   native_form.cpp
@@ -45,6 +47,7 @@ runnel_add_library(runnel runnel
   queue.cpp
   raw_memory.cpp
   recorder.cpp
+  region.cpp
   registry.cpp
   replay.cpp
   run.cpp
@@ -57,7 +60,9 @@ runnel_add_library(runnel runnel
   thread.cpp
   timeline.cpp
   timer.cpp
-  unfold.cpp)
+  tools.cpp
+  unfold.cpp
+  work_log.cpp)
 target_include_directories(runnel PUBLIC
   "$<BUILD_INTERFACE:${runnel_SOURCE_DIR}/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")

@@ -19,11 +19,10 @@
 #include "core/serve.hpp"
 #include "core/submit.hpp"
 #include "core/text.hpp"
+#include "core/work_log.hpp"
 
 namespace runnel::core {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 /// Leaves the work to the crews, and sleeps until the entry reaches that stage or the time is up.
 void sleep_on(Lock& lock, Queue& queue, Sequence sequence, Stage stage, std::chrono::nanoseconds most) {
@@ -142,10 +141,12 @@ void block_until(Lock& lock, const Mark& mark, Stage stage) {
   }
 }
 
-void synchronize(Lock& lock, const Mark& mark) {
+void synchronize(Lock& lock, const Mark& mark, const BlockingCall& call) {
+  Queue& queue = *mark.queue;
+  const BlockedScope blocked(queue.executor, &mark, call);
   block_until(lock, mark);
   observe_learning(mark);
-  Queue& queue = *mark.queue;
+  report_device_times(lock, queue.executor);
   queue.executor.pool.shrink(lock);
   if (queue.failures.spoils(mark.sequence)) throw_failure(*queue.failures.collect(queue.submitted));
   queue.executor.require_usable();
@@ -159,13 +160,15 @@ std::vector<Mark> ends_of_all(Lock& lock, ExecutorState& executor) {
   return ends;
 }
 
-void synchronize_all(Lock& lock, ExecutorState& executor) {
+void synchronize_all(Lock& lock, ExecutorState& executor, const BlockingCall& call) {
   require_not_in_kernel("block");
   require_not_recording("block");
+  const BlockedScope blocked(executor, nullptr, call);
   const std::vector<Mark> ends = ends_of_all(lock, executor);
   for (const Mark& end : ends) block_until(lock, end);
   for (const Mark& end : ends) observe_learning(end);
   observe_retired(executor);
+  report_device_times(lock, executor);
   executor.pool.shrink(lock);
 
   std::shared_ptr<Failure> first;
@@ -194,8 +197,9 @@ bool is_full(Queue& queue) noexcept {
   return queue.work_submitted - queue.work_known_done >= current_limits.pending_work;
 }
 
-void wait_for_room(Lock& lock, Queue& queue) {
-  const std::shared_ptr<Queue> alive = queue.shared_from_this();
+void wait_for_room(Lock& lock, Queue& queue, const Where& where) {
+  const Mark end = end_of(queue);  // keeps it alive
+  const BlockedScope blocked(queue.executor, &end, {"a full stream", where});
   StallReport stall;
   while (is_full(queue)) {
     stall.check([&](double seconds) {

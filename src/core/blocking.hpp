@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/lock.hpp"
+#include "core/logging.hpp"
 #include "core/queue.hpp"
 
 namespace runnel::core {
@@ -13,13 +14,13 @@ namespace runnel::core {
 void block_until(Lock& lock, const Mark& mark, Stage stage = Stage::complete);
 
 /// Blocks until the mark is complete, and then throws TaskFailed if a failure spoiled it.
-void synchronize(Lock& lock, const Mark& mark);
+void synchronize(Lock& lock, const Mark& mark, const BlockingCall& call);
 
 /// The ends of all queues of the executor, including work that others put on their native queues.
 std::vector<Mark> ends_of_all(Lock& lock, ExecutorState& executor);
 
 /// Waits for all work that the executor holds now, and throws the first failure of a stream that still exists.
-void synchronize_all(Lock& lock, ExecutorState& executor);
+void synchronize_all(Lock& lock, ExecutorState& executor, const BlockingCall& call);
 
 /// Blocks until the mark is complete, without running anything. If that takes too long, it says once what holds up
 /// `what`.
@@ -28,6 +29,6 @@ void await_reporting_stall(Lock& lock, const Mark& mark, const char* what);
 bool is_full(Queue& queue) noexcept;
 
 /// Blocks while the queue is full.
-void wait_for_room(Lock& lock, Queue& queue);
+void wait_for_room(Lock& lock, Queue& queue, const Where& where);
 
 }  // namespace runnel::core

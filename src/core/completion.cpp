@@ -6,6 +6,7 @@
 #include "core/monitor.hpp"
 #include "core/scheduler.hpp"
 #include "core/text.hpp"
+#include "core/work_log.hpp"
 
 namespace runnel::core {
 namespace {
@@ -24,6 +25,7 @@ void ask(Lock& lock, Queue& queue, Sequence sequence, void (Timeline::*question)
     } catch (...) {
       const std::exception_ptr error = std::current_exception();
       queue.executor.note_error(error);
+      log_failure(queue, sequence, nullptr, describe(error));
       failure = make_failure(fmt::format("device work on {} failed: {}", describe(queue), describe(error)), error);
     }
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/allocation.hpp"
+#include "core/logging.hpp"
 #include "core/recorder.hpp"
 #include "core/submit.hpp"
 
@@ -15,6 +16,10 @@ namespace runnel::core {
 namespace {
 
 using detail::Allocation;
+
+LoggedMemory logged(const Allocation& memory) noexcept {
+  return {detail::Inside::make<Executor>(&memory.executor), memory.space};
+}
 
 /// The source or the target of a copy.
 class Side {
@@ -43,6 +48,8 @@ class Side {
     return !is_plain_host() && owner.backend == executor.backend && executor.vendor->is_peer_of(*owner.vendor);
   }
 
+  LoggedMemory place() const noexcept { return is_plain_host() ? LoggedMemory{} : logged(memory()); }
+
   bool is_pinned() const noexcept { return memory().space == Space::pinned; }
 
  private:
@@ -58,18 +65,19 @@ class DirectCopy final : public detail::MovableBody<DirectCopy> {
  public:
   static inline detail::KernelCost cost;
 
-  DirectCopy(const void* from, void* to, std::size_t bytes) noexcept
-      : from_(static_cast<const std::byte*>(from)), to_(static_cast<std::byte*>(to)), bytes_(bytes) {}
+  DirectCopy(const void* from, void* to, const detail::CopyEnds& ends) noexcept
+      : from_(static_cast<const std::byte*>(from)), to_(static_cast<std::byte*>(to)), ends_(ends) {}
 
   bool is_transfer() const noexcept override { return true; }
+  const detail::CopyEnds* copy_ends() const noexcept override { return to_ != nullptr ? &ends_ : nullptr; }
 
   void run_part(Index begin, Index end, void* /*partial*/) const override {
     const std::size_t first = static_cast<std::size_t>(begin) * item;
-    std::memcpy(to_ + first, from_ + first, std::min(bytes_, static_cast<std::size_t>(end) * item) - first);
+    std::memcpy(to_ + first, from_ + first, std::min(ends_.bytes, static_cast<std::size_t>(end) * item) - first);
   }
 
   void issue(NativeContext& context) override {
-    if (bytes_ != 0) static_cast<NativeSlot&>(context).native().copy(from_, to_, bytes_);
+    if (ends_.bytes != 0) static_cast<NativeSlot&>(context).native().copy(from_, to_, ends_.bytes);
   }
 
   static Index items(std::size_t bytes) noexcept { return static_cast<Index>((bytes + item - 1) / item); }
@@ -79,20 +87,21 @@ class DirectCopy final : public detail::MovableBody<DirectCopy> {
 
   const std::byte* from_;
   std::byte* to_;
-  std::size_t bytes_;
+  detail::CopyEnds ends_;
 };
 
 /// A copy that a host task makes, so that the vendor blocks that task and not the caller.
 class BlockingCopy final : public detail::MovableBody<BlockingCopy> {
  public:
   BlockingCopy(backend::VendorDevice* source, const void* from, backend::VendorDevice* target, void* to,
-               std::size_t bytes) noexcept
-      : source_(source), from_(from), target_(target), to_(to), bytes_(bytes) {}
+               const detail::CopyEnds& ends) noexcept
+      : source_(source), from_(from), target_(target), to_(to), ends_(ends) {}
 
   bool is_transfer() const noexcept override { return true; }
+  const detail::CopyEnds* copy_ends() const noexcept override { return &ends_; }
 
   void call() override {
-    if (bytes_ != 0) copy_now(source_, from_, target_, to_, bytes_);
+    if (ends_.bytes != 0) copy_now(source_, from_, target_, to_, ends_.bytes);
   }
 
  private:
@@ -100,7 +109,7 @@ class BlockingCopy final : public detail::MovableBody<BlockingCopy> {
   const void* from_;
   backend::VendorDevice* target_;
   void* to_;
-  std::size_t bytes_;
+  detail::CopyEnds ends_;
 };
 
 /// The copy of to_host, whose caller may have to leave before it has run.
@@ -111,9 +120,10 @@ class Download final : public detail::MovableBody<Download> {
   Download(std::shared_ptr<std::atomic<State>> state, const detail::Bytes& from, void* to) noexcept
       : state_(std::move(state)),
         copy_((*from.handle)->space == Space::device ? (*from.handle)->executor.vendor : nullptr, from.data, nullptr,
-              to, from.size) {}
+              to, {logged(**from.handle), {}, from.size}) {}
 
   bool is_transfer() const noexcept override { return true; }
+  const detail::CopyEnds* copy_ends() const noexcept override { return copy_.copy_ends(); }
 
   void call() override {
     if (state_->load() == State::abandoned) return;
@@ -133,16 +143,17 @@ void queue_copy(const Stream& stream, detail::Bytes from, detail::Bytes to, Labe
   const Side target(executor, to);
   void* destination = const_cast<void*>(to.data);
   const std::array uses{source.use(false), target.use(true)};
+  const detail::CopyEnds ends{source.place(), target.place(), to.size};
   const bool vendor_would_block = executor.vendor != nullptr && source.is_pinned() && target.is_pinned();
   if (source.is_direct_for(executor) && target.is_direct_for(executor) && !vendor_would_block) {
     detail::submit(stream,
                    Work(WorkKind::kernel, std::move(label), {DirectCopy::items(to.size), 0, &DirectCopy::cost},
-                        std::in_place_type<DirectCopy>, from.data, destination, to.size),
+                        std::in_place_type<DirectCopy>, from.data, destination, ends),
                    uses);
   } else {
     detail::submit(stream,
                    Work(WorkKind::task, std::move(label), {}, std::in_place_type<BlockingCopy>, source.device(),
-                        from.data, target.device(), destination, to.size),
+                        from.data, target.device(), destination, ends),
                    uses);
   }
 }
@@ -212,14 +223,18 @@ Memory upload(const Stream& stream, const void* from, Index count, Element eleme
   const std::size_t bytes = core::checked_bytes(count, element);
   if (bytes != 0) core::copy_on_caller(nullptr, from, nullptr, stage.data, bytes);
   if (in_place) {
+    if (core::is_logged(LogEvent::copy)) {
+      core::log_copy_on_caller(stage.allocation->executor, {"to_device", where},
+                               {{}, core::logged(*stage.allocation), bytes});
+    }
     // The bytes are there already. But a program may count on that only in the stream's order, which sim must see.
     if (Inside::of(stream).executor.simulated) {
       const Use use{&stage.allocation, stage.data, bytes, true};
       Work work(WorkKind::kernel, {"to_device", where}, {0, 0, &core::DirectCopy::cost},
-                std::in_place_type<core::DirectCopy>, nullptr, nullptr, 0);
+                std::in_place_type<core::DirectCopy>, nullptr, nullptr, CopyEnds{});
       detail::submit(stream, std::move(work), {&use, 1});
     } else if (core::has_barrier(stream.type())) {
-      stream.synchronize();
+      stream.synchronize(where);
     }
     return stage;
   }

@@ -4,6 +4,7 @@
 #include <ostream>
 #include <runnel/enums.hpp>
 #include <runnel/error.hpp>
+#include <runnel/logger.hpp>
 
 #include "core/text.hpp"
 
@@ -23,6 +24,13 @@ constexpr Names<3> names(JoinMode /*tag*/) { return {"join mode", {"destroy", "s
 constexpr Names<3> names(StartMode /*tag*/) { return {"start mode", {"none", "lazy", "eager"}}; }
 constexpr Names<4> names(StreamType /*tag*/) {
   return {"stream type", {"device_default", "nonblocking", "device_default_with_barrier", "nonblocking_with_barrier"}};
+}
+
+constexpr Names<24> names(LogEvent /*tag*/) {
+  return {"log event", {"allocation", "free",    "copy",   "submitted",    "access",        "started",
+                        "finished",   "failed",  "timing", "region_begin", "region_end",    "region_timing",
+                        "create",     "destroy", "set_up", "type_change",  "device_choice", "duplicate",
+                        "idle_query", "wait",    "fork",   "join",         "synchronize",   "handle_creation"}};
 }
 
 }  // namespace
@@ -63,5 +71,6 @@ RUNNEL_INSTANTIATE(Priority);
 RUNNEL_INSTANTIATE(JoinMode);
 RUNNEL_INSTANTIATE(StreamType);
 RUNNEL_INSTANTIATE(StartMode);
+RUNNEL_INSTANTIATE(LogEvent);
 
 }  // namespace runnel

@@ -15,7 +15,15 @@ using detail::Inside;
 
 const char* version() noexcept { return RUNNEL_VERSION; }
 
-Executor Executor::open(std::string_view spec) { return Inside::make<Executor>(&core::open_executor(spec)); }
+Executor Executor::open(std::string_view spec) {
+  detail::ExecutorState& state = core::open_executor(spec);
+  if (core::is_logged(LogEvent::device_choice)) {
+    LogRecord record = core::record_of(LogEvent::device_choice, state);
+    record.detail = spec;
+    core::log_now(record);
+  }
+  return Inside::make<Executor>(&state);
+}
 
 Backend Executor::backend() const { return Inside::of(*this).backend; }
 
@@ -23,7 +31,9 @@ int Executor::device_id() const { return Inside::of(*this).device_id; }
 
 const DeviceAttributes& Executor::attributes() const { return Inside::of(*this).device->attributes(); }
 
-Executor Executor::master() const { return Inside::of(*this).has_own_memory ? open("omp:0") : *this; }
+Executor Executor::master() const {
+  return Inside::of(*this).has_own_memory ? Inside::make<Executor>(&core::open_executor("omp:0")) : *this;
+}
 
 bool Executor::can_access(const Executor& owner, Space space) const {
   return Inside::of(*this).can_access(Inside::of(owner), space);
@@ -47,10 +57,10 @@ Stream Executor::shared_stream(Priority priority, int id) const {
   return made;
 }
 
-void Executor::synchronize() const {
+void Executor::synchronize(Where where) const {
   detail::ExecutorState& state = Inside::of(*this);
   core::Lock lock;
-  core::synchronize_all(lock, state);
+  core::synchronize_all(lock, state, {"Executor::synchronize", where});
 }
 
 MemoryStats Executor::memory_stats() const {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "backend_api/vendor_device.hpp"
+#include "core/device_times.hpp"
 #include "core/pool.hpp"
 #include "core/queue.hpp"
 
@@ -45,6 +46,10 @@ struct ExecutorState {
   bool is_reachable() const noexcept;
   void require_reachable() const;
 
+  bool is_logged(LogEvent event) const noexcept {
+    return logged_events.load(std::memory_order_relaxed).contains(event);
+  }
+
   // These need the runtime's lock.
   void recycle(std::unique_ptr<core::NativeSlot> slot, Priority priority);
   std::unique_ptr<core::NativeSlot> reuse_slot(Priority priority);
@@ -68,6 +73,9 @@ struct ExecutorState {
   const bool has_own_memory;            // the host cannot touch its device memory
   const bool simulated;
   core::Crew* lane = nullptr;  // null on a vendor's device
+
+  std::atomic<LogMask> logged_events{LogMask{}};
+  core::DeviceTimes device_times;
 
   // Guarded by the runtime's lock.
   core::Pool pool;

@@ -37,9 +37,9 @@ class NativeLaunch final : public detail::MovableBody<NativeLaunch> {
 /// A loop over branches that must run side by side.
 class UnfoldingLoop final : public detail::MovableBody<UnfoldingLoop> {
  public:
-  UnfoldingLoop(std::shared_ptr<const GraphState> graph, StreamOptions options, core::LoopFlag flag,
-                Index limit) noexcept
-      : graph_(std::move(graph)), options_(std::move(options)), flag_(flag), limit_(limit) {}
+  UnfoldingLoop(std::shared_ptr<const GraphState> graph, StreamOptions options, core::LoopFlag flag, Index limit,
+                const Where& where) noexcept
+      : graph_(std::move(graph)), options_(std::move(options)), flag_(flag), limit_(limit), where_(where) {}
 
   void call() override {
     const Stream inner(Inside::make<Executor>(&graph_->executor), options_);
@@ -47,8 +47,8 @@ class UnfoldingLoop final : public detail::MovableBody<UnfoldingLoop> {
       int value = 0;
       core::copy_on_caller(flag_.device, flag_.address, nullptr, &value, sizeof value);
       if (value == 0) return;
-      core::unfold(graph_, inner, core::Tracking::off);
-      inner.synchronize();
+      core::unfold(graph_, inner, core::Tracking::off, where_);
+      inner.synchronize(where_);
     }
   }
 
@@ -57,6 +57,7 @@ class UnfoldingLoop final : public detail::MovableBody<UnfoldingLoop> {
   StreamOptions options_;
   core::LoopFlag flag_;
   Index limit_;
+  Where where_;
 };
 
 void check_launch(const GraphState& graph, const detail::StreamState& stream) {
@@ -98,7 +99,7 @@ void Graph::launch(const Stream& stream, Where where) const {
 
   // One entry declares all accesses at once. That is more order than the contract promises, so sim must not see it.
   if (graph.nodes.empty() || needs_own_streams(graph) || backend::observer() != nullptr) {
-    core::unfold(state_, stream, core::Tracking::on);
+    core::unfold(state_, stream, core::Tracking::on, where);
   } else if (backend::NativeGraph* native = graph.native.get(graph, false)) {
     detail::submit(stream,
                    Work(WorkKind::kernel, {"graph", where}, {}, std::in_place_type<NativeLaunch>,
@@ -121,7 +122,7 @@ void Graph::launch_while(const Stream& stream, const Buffer<const int>& flag, In
   const detail::Use flag_use{&Inside::pointer(flag), flag.data(), sizeof(int), false};
   core::check_reach(graph.executor, label, {&flag_use, 1});
   if (limit == 0 || graph.nodes.empty()) {
-    if (core::has_barrier(stream.type())) stream.synchronize();
+    if (core::has_barrier(stream.type())) stream.synchronize(where);
     return;
   }
 
@@ -132,7 +133,8 @@ void Graph::launch_while(const Stream& stream, const Buffer<const int>& flag, In
   };
   if (needs_own_streams(graph)) {
     submit(WorkKind::task, std::in_place_type<UnfoldingLoop>, state_,
-           StreamOptions{stream.priority(), StreamType::nonblocking, stream.name()}, core::loop_flag(flag_use), limit);
+           StreamOptions{stream.priority(), StreamType::nonblocking, stream.name()}, core::loop_flag(flag_use), limit,
+           where);
   } else if (backend::NativeGraph* native = graph.native.get(graph, true)) {
     submit(WorkKind::kernel, std::in_place_type<NativeLaunch>, std::shared_ptr<backend::NativeGraph>(state_, native),
            flag.data(), limit);

@@ -20,6 +20,7 @@
 #include "core/running.hpp"
 #include "core/stream_state.hpp"
 #include "core/text.hpp"
+#include "core/tools.hpp"
 
 namespace runnel::core {
 namespace {
@@ -48,7 +49,10 @@ void drain(Lock& lock, const char* what) {
       if (is_complete(end)) observe_learning(end);
     }
   }
-  for (ExecutorState* executor : open_executors()) observe_retired(*executor);
+  for (ExecutorState* executor : open_executors()) {
+    observe_retired(*executor);
+    report_device_times(lock, *executor);
+  }
 }
 
 void drain_at_exit(bool last = false) noexcept {
@@ -84,6 +88,7 @@ struct LibraryExit {
   LibraryExit() noexcept { [[maybe_unused]] thread_local const MainThreadExit main_thread; }
   ~LibraryExit() {
     drain_at_exit(true);
+    if (!in_forked_child) flush_tools();
     end_with_verdict();
   }
 } const library_exit;
@@ -162,6 +167,10 @@ std::vector<std::string> shutdown() {
   core::Lock lock;
   core::drain(lock, "shutdown");
   core::print_uncollected_failures();
+  {
+    const core::Unlocked unlocked(lock);
+    core::flush_tools();
+  }
   for (detail::ExecutorState* executor : core::open_executors()) {
     core::free_caches(lock, *executor);
     for (const detail::StreamState* stream : executor->streams) alive.push_back(core::describe(*stream));

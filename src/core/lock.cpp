@@ -27,6 +27,10 @@ void Lock::lock_contended() noexcept {
 }
 
 bool Lock::wait_for(Signal& signal, std::chrono::nanoseconds time) {
+  if (next_unlock != nullptr) {  // that function must not run with the signal's mutex held
+    const Unlocked unlocked(*this);
+    return true;
+  }
   std::unique_lock guard(signal.mutex_);
   unlock();
   const bool raised = signal.sleepers_.wait_for(guard, time) == std::cv_status::no_timeout;

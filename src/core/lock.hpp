@@ -6,6 +6,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <utility>
 
 namespace runnel::core {
 
@@ -54,20 +55,29 @@ class Lock {
   Lock& operator=(const Lock&) = delete;
   ~Lock() { unlock(); }
 
-  // NOLINTBEGIN(readability-convert-member-functions-to-static): only a holder may call them
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): only its owner may call it
   void lock() noexcept {
     if (taken.exchange(true, std::memory_order_acquire)) lock_contended();
   }
-  void unlock() noexcept { taken.store(false, std::memory_order_release); }
-  // NOLINTEND(readability-convert-member-functions-to-static)
 
-  /// False on time-out.
+  void unlock() noexcept {
+    if (next_unlock != nullptr) [[unlikely]] {
+      return std::exchange(next_unlock, nullptr)(*this);
+    }
+    taken.store(false, std::memory_order_release);
+  }
+
+  /// For the holder. The function must call `unlock`, and can then do what may not be done under the lock.
+  static void replace_next_unlock(void (*function)(Lock&) noexcept) noexcept { next_unlock = function; }
+
+  /// False on time-out. It may return early for no reason.
   bool wait_for(Signal& signal, std::chrono::nanoseconds time);
 
  private:
   static void lock_contended() noexcept;
 
   alignas(128) static inline std::atomic<bool> taken{false};
+  static inline void (*next_unlock)(Lock&) noexcept = nullptr;
 };
 
 /// Releases the lock for a scope.

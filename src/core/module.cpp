@@ -61,10 +61,13 @@ void* load_entry_point(const std::string& file, const std::string& home, const c
   throw Unavailable(fmt::format("{} was not built, or is not in {}", file, fmt::join(folders, ", ")));
 }
 
+void* load_own_entry_point(const std::string& file, const char* symbol) {
+  return load_entry_point(file, own_folder, symbol);
+}
+
 std::unique_ptr<backend::Provider> start_module(Backend backend) {
-  void* entry =
-      load_entry_point(fmt::format("librunnel-{}.so", to_string(backend)), own_folder, backend::module_entry_name);
-  return std::unique_ptr<backend::Provider>(reinterpret_cast<decltype(&runnel_start_backend_2)>(entry)());
+  void* entry = load_own_entry_point(fmt::format("librunnel-{}.so", to_string(backend)), backend::module_entry_name);
+  return std::unique_ptr<backend::Provider>(reinterpret_cast<decltype(&runnel_start_backend_3)>(entry)());
 }
 
 }  // namespace runnel::core

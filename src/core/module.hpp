@@ -16,6 +16,9 @@ std::string folder_holding(const void* address);
 /// never unloaded. Throws Unavailable with the reason.
 void* load_entry_point(const std::string& file, const std::string& home, const char* symbol);
 
+/// The same, with the folder of this library as `home`.
+void* load_own_entry_point(const std::string& file, const char* symbol);
+
 /// Starts librunnel-<backend>.so, from beside this library. Throws Unavailable with the reason.
 std::unique_ptr<backend::Provider> start_module(Backend backend);
 

@@ -16,7 +16,8 @@ namespace runnel::core {
 
 class NativeForm {
  public:
-  /// Makes it on first use. Null if the vendor cannot capture this graph, or cannot loop over it.
+  /// Makes it on first use. Null if the vendor cannot capture this graph, or cannot loop over it, or if a logger
+  /// must hear of each node.
   backend::NativeGraph* get(const detail::GraphState& graph, bool loops);
 
   /// Hands the slot back, to be used again after the launches in the log.

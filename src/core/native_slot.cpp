@@ -1,12 +1,50 @@
 #include "core/native_slot.hpp"
 
+#include <cxxabi.h>
+
 #include <runnel/stream.hpp>
 #include <utility>
 
 #include "core/executor_state.hpp"
+#include "core/running.hpp"
 #include "core/text.hpp"
 
 namespace runnel::core {
+
+namespace {
+
+/// Logs the making of a handle, and keeps its time out of that of the work which asked for it.
+class HandleCreation {
+ public:
+  HandleCreation(const NativeSlot& slot, ExecutorState& executor, const std::type_info& type) noexcept
+      : executor_(executor), type_(type), running_(Running::innermost) {
+    if (running_ != nullptr && running_->queue.slot.get() != &slot) running_ = nullptr;
+    if (running_ != nullptr) running_->log.stopwatch.pause();
+  }
+  HandleCreation(const HandleCreation&) = delete;
+  HandleCreation& operator=(const HandleCreation&) = delete;
+
+  ~HandleCreation() {
+    if (is_logged(LogEvent::handle_creation)) {
+      LogRecord record = record_of(LogEvent::handle_creation, executor_);
+      record.duration = std::exchange(record.time, start_) - start_;
+      if (running_ != nullptr) record.stream = logged_stream(running_->queue, running_->sequence());
+      const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(type_.name(), nullptr, nullptr, nullptr),
+                                                        std::free);
+      record.detail = name ? name.get() : type_.name();
+      log_now(record);
+    }
+    if (running_ != nullptr) running_->log.stopwatch.resume();
+  }
+
+ private:
+  ExecutorState& executor_;
+  const std::type_info& type_;
+  Running* running_;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace
 
 template <class Function>
 void NativeSlot::with_device(Function function) {
@@ -56,6 +94,7 @@ void* NativeSlot::find_or_make(const std::type_info& type, Factory make) {
     wanted_ = {&type, make};
     throw Error("a handle cannot be made while a graph is captured");
   }
+  const HandleCreation creation(*this, executor_, type);
   constexpr int attempts = 3;
   for (int attempt = 1;; ++attempt) {
     try {

@@ -108,6 +108,25 @@ int simulated_device_count() {
   return read_variable("RUNNEL_SIM_DEVICES", parse_count).value_or(2);
 }
 
+bool is_switched_on(const std::string& name) {
+  const auto parse_switch = [](std::string_view text) {
+    const std::string word = normalise(text);
+    if (word == "1" || word == "true" || word == "on" || word == "yes") return true;
+    if (word == "0" || word == "false" || word == "off" || word == "no") return false;
+    throw InvalidArgument(fmt::format("\"{}\" is neither 1 nor 0", text));
+  };
+  return read_variable(name, parse_switch).value_or(false);
+}
+
+int trace_limit() { return read_variable("RUNNEL_TRACE_LIMIT", parse_positive).value_or(1000000); }
+
+int launcher_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    if (const auto rank = read_variable(name, parse_number)) return *rank;
+  }
+  return 0;
+}
+
 void load_limits() {
   const Lock lock;
   if (limits_loaded) return;

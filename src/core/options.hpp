@@ -24,6 +24,15 @@ int default_device(Backend backend, int device_count);
 /// RUNNEL_SIM_DEVICES, or 2.
 int simulated_device_count();
 
+/// Whether the variable is 1, true, on or yes. Anything but those and their opposites is InvalidArgument.
+bool is_switched_on(const std::string& name);
+
+/// RUNNEL_TRACE_LIMIT, or a million.
+int trace_limit();
+
+/// This process's rank under an MPI launcher, else 0.
+int launcher_rank();
+
 /// Reads the limits' variables, once. A bad one is InvalidArgument.
 void load_limits();
 

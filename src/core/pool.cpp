@@ -8,6 +8,7 @@
 
 #include "core/completion.hpp"
 #include "core/executor_state.hpp"
+#include "core/logging.hpp"
 #include "core/observation.hpp"
 #include "core/text.hpp"
 
@@ -33,6 +34,16 @@ std::size_t round_size(std::size_t bytes) noexcept {
 bool is_free_for(const Block& block, std::uint64_t queue_id) {
   return std::ranges::all_of(block.pending,
                              [queue_id](const Mark& mark) { return mark.queue->id == queue_id || is_complete(mark); });
+}
+
+void log_block(LogEvent event, const Block& block, const MemoryStats& stats) noexcept {
+  LogRecord record = record_of(event, *block.executor);
+  record.where = block.where;
+  record.data = block.data;
+  record.bytes = block.live_bytes;
+  record.space = block.space;
+  record.memory = stats;
+  log_later(record);
 }
 
 }  // namespace
@@ -137,6 +148,7 @@ Block& Pool::acquire(Lock& lock, const Request& request) {
     observer->allocated(
         {block->data, request.bytes, request.element.is_number ? request.element.size : 1, request.where});
   }
+  if (is_logged(LogEvent::allocation)) log_block(LogEvent::allocation, *block, stats_);
   return *block;
 }
 
@@ -152,6 +164,7 @@ void Pool::release(Block& block, const Queue* queue) {
   cached_bytes_ += block.bytes;
   stats_.live_bytes -= block.live_bytes;
   rounded_live_bytes_ -= round_size(block.live_bytes);
+  if (is_logged(LogEvent::free)) log_block(LogEvent::free, block, stats_);
 }
 
 void Pool::trim(Lock& lock, std::size_t keep) {

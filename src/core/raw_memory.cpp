@@ -42,15 +42,18 @@ void free(const Executor& executor, const void* data) {
 }
 
 void detail::copy_raw(const Executor& to_executor, const Executor& from_executor, Index count, Element element,
-                      const void* from, void* to) {
+                      const void* from, void* to, const Where& where) {
   ExecutorState& target = Inside::of(to_executor);
   ExecutorState& source = Inside::of(from_executor);
   const std::size_t bytes = core::checked_bytes(count, element);
   core::check_copy({nullptr, from, bytes}, {nullptr, to, bytes});
   {
     core::Lock lock;
-    core::synchronize_all(lock, source);
-    if (&target != &source) core::synchronize_all(lock, target);
+    core::synchronize_all(lock, source, {"copy_from", where});
+    if (&target != &source) core::synchronize_all(lock, target, {"copy_from", where});
+  }
+  if (core::is_logged(LogEvent::copy)) {
+    core::log_copy_on_caller(target, {"copy_from", where}, {{from_executor}, {to_executor}, bytes});
   }
   if (bytes != 0) core::copy_on_caller(source.vendor, from, target.vendor, to, bytes);
 }

@@ -14,6 +14,7 @@
 #include "core/monitor.hpp"
 #include "core/options.hpp"
 #include "core/text.hpp"
+#include "core/tools.hpp"
 
 namespace runnel::core {
 namespace {
@@ -76,6 +77,7 @@ ExecutorState& open_device(Backend backend, std::optional<int> wanted) {
   }
   const StreamType stream_type = default_stream_type(backend);
 
+  load_tools();
   BackendState& state = state_of(backend);
   const std::lock_guard guard(state.mutex);
   std::unique_ptr<ExecutorState>& executor = state.executors[static_cast<std::size_t>(device)];
@@ -83,6 +85,7 @@ ExecutorState& open_device(Backend backend, std::optional<int> wanted) {
   if (is_new) {
     executor = std::make_unique<ExecutorState>(backend, device, provider->open(device));
     if (executor->vendor != nullptr) finish_before_vendor_exits();
+    attach_tools(detail::Inside::make<Executor>(executor.get()));
   }
   const Lock lock;
   if (is_new) {

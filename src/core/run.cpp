@@ -57,18 +57,21 @@ Entry* Run::next() noexcept {
     if (!suits_crew(work_)) break;
     if (work_ == nullptr) return entry_;
     if (work_->kind() != WorkKind::stamp && queue_.failures.skips(entry_->sequence)) {
+      log_failure(queue_, entry_->sequence, &*entry_->work, "skipped, because of an earlier failure");
       finish_entry(nullptr);
       continue;
     }
     if (backend::Observer* observer = backend::observer()) {
       observe_start(*observer, queue_, *entry_);
     }
+    if (is_logged(events_of_a_run)) running_.log.begin(queue_, entry_->sequence, *work_);
     return entry_;
   }
   return nullptr;
 }
 
 void Run::finish(std::exception_ptr error) noexcept {
+  running_.log.end(queue_, entry_->sequence, error != nullptr);
   if (replay_ != nullptr) {
     if (backend::Observer* observer = backend::observer()) observer->node_finished({queue_.id, entry_->sequence});
     if (!error && replay_->advance()) {
@@ -105,6 +108,7 @@ void Run::finish_entry(std::exception_ptr error) noexcept {
 
 void Run::fail(const Entry& entry, const std::exception_ptr& error) noexcept {
   queue_.executor.note_error(error);
+  log_failure(queue_, entry.sequence, next_work(entry), describe(error));
   auto failure =
       make_failure(fmt::format("{} on {} failed: {}", describe_entry(entry), describe(queue_), describe(error)), error);
   const Lock lock;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/queue.hpp"
+#include "core/work_log.hpp"
 
 namespace runnel::core {
 
@@ -24,6 +25,7 @@ struct Running {
 
   Queue& queue;
   Running* outer;
+  WorkLog log;
   std::vector<Stream> current_streams;  // a task's own, whichever thread it runs on
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/executor_state.hpp"
+#include "core/logging.hpp"
 #include "core/monitor.hpp"
 #include "core/replay.hpp"
 
@@ -88,6 +89,7 @@ std::shared_ptr<Queue> make_queue(ExecutorState& executor, Priority priority, st
   if (executor.vendor != nullptr) queue->timeline = std::make_unique<Timeline>(slot->native(), queue->issued);
   queue->listed = executor.queues.insert(executor.queues.end(), queue);
   queue->slot = std::move(slot);
+  log_stream(LogEvent::set_up, *queue);
   return queue;
 }
 

@@ -27,12 +27,33 @@ void run_on_host(Queue& queue, const Work& work) {
   }
 }
 
+/// Shows the work's label to the vendor's profilers. A stamp is not the user's work.
+class NamedRange {
+ public:
+  NamedRange(backend::VendorDevice& device, const Work* work) noexcept
+      : device_(work != nullptr && work->kind() != WorkKind::stamp ? &device : nullptr) {
+    if (device_ != nullptr) device_->push_range(work->label().text());
+  }
+  NamedRange(const NamedRange&) = delete;
+  NamedRange& operator=(const NamedRange&) = delete;
+  ~NamedRange() {
+    if (device_ != nullptr) device_->pop_range();
+  }
+
+ private:
+  backend::VendorDevice* device_;
+};
+
 void issue_to_device(Queue& queue, const Entry& entry, const Work* work) {
+  const NamedRange range(*queue.executor.vendor, work);
   const bool is_task = work != nullptr && work->kind() == WorkKind::task;
   if (is_task && replay_of(entry) == nullptr) return work->body().call();
   queue.executor.require_reachable();
   if (is_task) {
+    Stopwatch& stopwatch = Running::innermost->log.stopwatch;
+    stopwatch.pause();
     queue.slot->native().record(false)->synchronize();  // the nodes before it
+    stopwatch.resume();
     work->body().call();
   } else if (work != nullptr) {
     queue.slot->native().issue(work->body(), *queue.slot);

@@ -30,6 +30,12 @@ core::Mark record_for_wait(core::Lock& lock, const detail::StreamState& stream) 
   return core::record(lock, *stream.queue);
 }
 
+void log_pair(LogEvent event, const Stream& stream, const Stream& other) {
+  if (!core::is_logged(event)) return;
+  const core::Lock lock;
+  core::log_stream(event, *Inside::of(stream).queue, Inside::of(other).queue.get());
+}
+
 }  // namespace
 
 bool Event::done() const {
@@ -39,12 +45,12 @@ bool Event::done() const {
   return poll(lock, {state_, sequence_});
 }
 
-void Event::synchronize() const {
+void Event::synchronize(Where where) const {
   if (!state_) return;
   core::require_not_recording("block");
   core::require_real(state_.get());
   core::Lock lock;
-  core::synchronize(lock, {state_, sequence_});
+  core::synchronize(lock, {state_, sequence_}, {"Event::synchronize", where});
 }
 
 Stream::Stream(const Executor& executor, StreamOptions options) {
@@ -73,15 +79,17 @@ StreamType Stream::type() const {
 void Stream::set_type(StreamType type) const {
   detail::StreamState& state = Inside::of(*this);
   core::require_not_recording("change a stream's type");
+  const std::string_view name = to_string(type);
   core::Lock lock;
   if (core::uses_default_queue(type) == core::uses_default_queue(state.type)) {
     state.type = type;
-    return;
+    return core::log_stream(LogEvent::type_change, *state.queue, state.queue.get(), name);
   }
   // The lock is held from reading the old queue's end until the wait is queued, so no submission can slip between.
   const std::shared_ptr<detail::Queue> next = core::queue_for(lock, state, type);
   const std::shared_ptr<detail::Queue> previous = std::exchange(state.queue, next);
   state.type = type;
+  core::log_stream(LogEvent::type_change, *next, previous.get(), name);
   core::wait_for(lock, *next, core::loose_end_of(*previous));
   core::release_queue(lock, *previous);
 }
@@ -98,17 +106,19 @@ Event Stream::record() const {
   return Inside::make<Event>(std::move(mark.queue), mark.sequence);
 }
 
-void Stream::wait(const Event& event, Where /*where*/) const {
+void Stream::wait(const Event& event, Where where) const {
   const detail::StreamState& state = Inside::of(*this);
   core::require_not_in_kernel("submit work");
   if (core::Recorder* recorder = core::Recorder::current) return recorder->wait(state, {event.state_, event.sequence_});
   core::require_real(event.state_.get());
   core::Lock lock;
   state.executor.require_usable();
-  core::wait_for(lock, *state.queue, {event.state_, event.sequence_});
+  const core::Mark mark{event.state_, event.sequence_};
+  core::log_wait(*state.queue, mark, "explicit", where);
+  core::wait_for(lock, *state.queue, mark);
 }
 
-void Stream::wait(const Stream& other, Where /*where*/) const {
+void Stream::wait(const Stream& other, Where where) const {
   const detail::StreamState& state = Inside::of(*this);
   const detail::StreamState& awaited = Inside::of(other);
   core::require_not_in_kernel("submit work");
@@ -117,14 +127,15 @@ void Stream::wait(const Stream& other, Where /*where*/) const {
   state.executor.require_usable();
   if (awaited.queue == state.queue) return;
   const core::Mark mark = record_for_wait(lock, awaited);
+  core::log_wait(*state.queue, mark, "explicit", where);
   core::wait_for(lock, *state.queue, mark);
 }
 
-void Stream::synchronize() const {
+void Stream::synchronize(Where where) const {
   const detail::StreamState& state = Inside::of(*this);
   core::require_not_recording("block");
   core::Lock lock;
-  core::synchronize(lock, core::record(lock, *state.queue));
+  core::synchronize(lock, core::record(lock, *state.queue), {"synchronize", where});
 }
 
 bool Stream::idle() const {
@@ -132,33 +143,42 @@ bool Stream::idle() const {
   core::require_not_recording("ask whether a stream is idle");
   core::Lock lock;
   const core::Mark end = core::end_of(*state.queue);
-  if (!poll(lock, end)) return false;
-  return !end.queue->is_shared_with_others || core::is_native_queue_idle(lock, *end.queue);
+  const bool idle =
+      poll(lock, end) && (!end.queue->is_shared_with_others || core::is_native_queue_idle(lock, *end.queue));
+  core::log_stream(LogEvent::idle_query, *end.queue, nullptr, idle ? "idle" : "busy");
+  return idle;
 }
 
 Stream Stream::duplicate() const {
-  return Stream(executor(), {.priority = priority(), .type = type(), .name = name()});
+  Stream copy(executor(), {.priority = priority(), .type = type(), .name = name()});
+  log_pair(LogEvent::duplicate, *this, copy);
+  return copy;
 }
 
-std::vector<Stream> Stream::fork(int count) const { return fork(count, type()); }
+std::vector<Stream> Stream::fork(int count, Where where) const { return fork(count, type(), where); }
 
-std::vector<Stream> Stream::fork(int count, StreamType type) const {
+std::vector<Stream> Stream::fork(int count, StreamType type, Where where) const {
   if (count < 0) throw InvalidArgument(fmt::format("fork: cannot make {} streams", count));
   const Event start = record();
   std::vector<Stream> children;
   for (int child = 0; child < count; ++child) {
-    children.emplace_back(executor(), StreamOptions{.priority = priority(), .type = type, .name = name()}).wait(start);
+    children.emplace_back(executor(), StreamOptions{.priority = priority(), .type = type, .name = name()});
+    log_pair(LogEvent::fork, *this, children.back());
+    children.back().wait(start, where);
   }
   return children;
 }
 
-void Stream::join(std::vector<Stream>& others, JoinMode mode) const {
+void Stream::join(std::vector<Stream>& others, JoinMode mode, Where where) const {
   Inside::of(*this);
   for (const Stream& other : others) Inside::of(other);  // a bad list changes nothing
-  for (const Stream& other : others) wait(other);
+  for (const Stream& other : others) {
+    log_pair(LogEvent::join, *this, other);
+    wait(other, where);
+  }
   if (mode == JoinMode::sync) {
     const Event joined = record();
-    for (const Stream& other : others) other.wait(joined);
+    for (const Stream& other : others) other.wait(joined, where);
   } else if (mode == JoinMode::destroy) {
     others.clear();
   }

@@ -41,6 +41,7 @@ struct LastHandle {
     try {
       Lock lock;
       last->executor.streams.erase(last->listed);
+      log_stream(LogEvent::destroy, *last->queue);
       release_queue(lock, *last->queue);
     } catch (const std::exception& error) {
       warn(error.what());
@@ -82,6 +83,7 @@ void release_queue(Lock& lock, Queue& queue) {
 
 std::shared_ptr<detail::StreamState> make_handle(Lock& lock, std::shared_ptr<detail::StreamState> state) {
   state->listed = state->executor.streams.insert(state->executor.streams.end(), state.get());
+  log_stream(LogEvent::create, *state->queue, nullptr, to_string(state->type));
   const Unlocked unlocked(lock);  // if this fails, LastHandle runs
   detail::StreamState* address = state.get();
   return {address, LastHandle{std::move(state)}};

@@ -60,7 +60,7 @@ void flush(Lock& lock, Queue& queue) {
   }
 }
 
-void push_conflicts(Queue& queue, std::span<const detail::Use> uses) {
+void push_conflicts(Queue& queue, std::span<const detail::Use> uses, const Where& where) {
   const auto is_private = [&queue](const detail::Use& use) { return use.allocation().accesses->is_private_to(queue); };
   if (std::ranges::all_of(uses, is_private)) return;
   std::vector<Mark>& conflicts = immortal<Conflicts>().marks;
@@ -69,7 +69,10 @@ void push_conflicts(Queue& queue, std::span<const detail::Use> uses) {
     use.allocation().accesses->find_conflicts(range_of(use), use.writes, queue, conflicts);
   }
   keep_latest_of_each_queue(conflicts);
-  for (const Mark& mark : conflicts) push_wait(queue, mark);
+  for (const Mark& mark : conflicts) {
+    log_wait(queue, mark, "access", where);
+    push_wait(queue, mark);
+  }
   conflicts.clear();
 }
 
@@ -78,13 +81,14 @@ void note_accesses(Queue& queue, std::span<const detail::Use> uses) {
 }
 
 void push_declared(Queue& queue, Work&& work, std::span<const detail::Use> uses, Tracking tracking) {
-  if (tracking == Tracking::on) push_conflicts(queue, uses);
+  if (tracking == Tracking::on) push_conflicts(queue, uses, work.label().where());
   const bool on_host = !queue.timeline || work.kind() == WorkKind::task;
   if (queue.timeline && needs_worker(work)) {  // the device must first run what it holds
     push_record(queue);
     push_wait(queue, end_of(queue));
   }
   push_work(queue, std::move(work));
+  if (is_logged({LogEvent::submitted, LogEvent::access})) log_submission(queue, *queue.tail->work, uses);
   if (backend::Observer* observer = backend::observer(); observer != nullptr && on_host) {
     observe_submission(*observer, queue, *queue.tail->work, uses);
   }
@@ -98,9 +102,9 @@ Sequence enqueue(Lock& lock, Queue& queue, Work&& work, std::span<const detail::
   return sequence;
 }
 
-void await_room(Lock& lock, const detail::StreamState& stream) {
+void await_room(Lock& lock, const detail::StreamState& stream, const Where& where) {
   stream.executor.require_usable();
-  while (Running::innermost == nullptr && is_full(*stream.queue)) wait_for_room(lock, *stream.queue);
+  while (Running::innermost == nullptr && is_full(*stream.queue)) wait_for_room(lock, *stream.queue, where);
 }
 
 void submit(const detail::StreamState& stream, Work&& work, std::span<const detail::Use> uses, bool blocking) {
@@ -110,14 +114,15 @@ void submit(const detail::StreamState& stream, Work&& work, std::span<const deta
     return recorder->add(stream, std::move(work), uses);
   }
   Lock lock;
-  await_room(lock, stream);
+  await_room(lock, stream, work.label().where());
   if (!blocking && !has_barrier(stream.type)) {
     enqueue(lock, *stream.queue, std::move(work), uses);
     return;
   }
   const std::shared_ptr<Queue> queue = stream.queue;
   require_independent_of_caller(end_of(*queue));
-  synchronize(lock, {queue, enqueue(lock, *queue, std::move(work), uses)});
+  const Label label = work.label();
+  synchronize(lock, {queue, enqueue(lock, *queue, std::move(work), uses)}, {label.text(), label.where()});
 }
 
 Mark record(Lock& lock, Queue& queue) {

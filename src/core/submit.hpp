@@ -15,7 +15,7 @@ enum class Tracking { on, off };
 // These three keep the lock, and leave it to the caller to call `flush`.
 
 /// Queues a wait for each access that these conflict with.
-void push_conflicts(Queue& queue, std::span<const detail::Use> uses);
+void push_conflicts(Queue& queue, std::span<const detail::Use> uses, const Where& where);
 
 /// Takes the accesses to be those of the queue's last entry.
 void note_accesses(Queue& queue, std::span<const detail::Use> uses);
@@ -27,7 +27,7 @@ void push_declared(Queue& queue, Work&& work, std::span<const detail::Use> uses,
 void check_reach(const ExecutorState& executor, const Label& label, std::span<const detail::Use> uses);
 
 /// Throws if the executor is lost, and blocks while the stream is full.
-void await_room(Lock& lock, const detail::StreamState& stream);
+void await_room(Lock& lock, const detail::StreamState& stream, const Where& where);
 
 /// Sets new entries going. A device gets them from the caller, unless something is held ahead of them.
 void flush(Lock& lock, Queue& queue);

@@ -62,9 +62,9 @@ void Timer::stop() {
   stream_ = {};
 }
 
-std::chrono::duration<double> Timer::elapsed() const {
+std::chrono::duration<double> Timer::elapsed(Where where) const {
   if (!stopped_) throw InvalidArgument("Timer::elapsed: the timer has not been stopped");
-  stopped_.synchronize();
+  stopped_.synchronize(where);
   const auto& [start, stop] = *stamps_;
   if (!start.device_event || !stop.device_event) return stop.host_time - start.host_time;
   return std::chrono::duration<double>(stop.device_event->seconds_since(*start.device_event));

@@ -14,6 +14,7 @@ class NodeBody final : public detail::MovableBody<NodeBody> {
   explicit NodeBody(std::shared_ptr<detail::Body> body) noexcept : body_(std::move(body)) {}
 
   bool is_transfer() const noexcept override { return body_->is_transfer(); }
+  const detail::CopyEnds* copy_ends() const noexcept override { return body_->copy_ends(); }
   void call() override { body_->call(); }
   void issue(NativeContext& context) override { body_->issue(context); }
   void run_part(Index begin, Index end, void* partial) const override { body_->run_part(begin, end, partial); }
@@ -27,7 +28,8 @@ class NodeBody final : public detail::MovableBody<NodeBody> {
 
 }  // namespace
 
-void unfold(const std::shared_ptr<const detail::GraphState>& graph, const Stream& stream, Tracking tracking) {
+void unfold(const std::shared_ptr<const detail::GraphState>& graph, const Stream& stream, Tracking tracking,
+            const Where& where) {
   const detail::StreamState& state = detail::Inside::of(stream);
   std::vector<Stream> streams{stream};
   while (streams.size() < graph->branches.size())
@@ -35,7 +37,7 @@ void unfold(const std::shared_ptr<const detail::GraphState>& graph, const Stream
 
   // Nothing is set going until all is queued, since that can release the lock and let another launch in.
   Lock lock;
-  await_room(lock, state);
+  await_room(lock, state, where);
   std::vector<std::shared_ptr<Queue>> queues;
   queues.reserve(streams.size());
   for (const Stream& each : streams) queues.push_back(detail::Inside::of(each).queue);
@@ -44,15 +46,19 @@ void unfold(const std::shared_ptr<const detail::GraphState>& graph, const Stream
   const bool blocks = has_barrier(state.type);
   if (blocks) require_independent_of_caller(end_of(origin));
 
-  if (tracking == Tracking::on) push_conflicts(origin, graph->own_uses);
+  const auto follow = [&where](Queue& queue, const Mark& mark) {
+    log_wait(queue, mark, "graph", where);
+    push_wait(queue, mark);
+  };
+  if (tracking == Tracking::on) push_conflicts(origin, graph->own_uses, where);
   push_marker(origin);
-  for (const auto& fork : forks) push_wait(*fork, end_of(origin));
+  for (const auto& fork : forks) follow(*fork, end_of(origin));
   std::vector<Sequence> places;
   for (const GraphNode& node : graph->nodes) {
     Queue& queue = *queues[node.branch];
     for (const std::size_t before : node.after) {
       const std::size_t branch = graph->nodes[before].branch;
-      if (branch != node.branch) push_wait(queue, {queues[branch], places[before]});
+      if (branch != node.branch) follow(queue, {queues[branch], places[before]});
     }
     const Work& work = *node.work;
     push_declared(queue,
@@ -61,13 +67,13 @@ void unfold(const std::shared_ptr<const detail::GraphState>& graph, const Stream
                   node.uses, tracking);
     places.push_back(queue.submitted);
   }
-  for (const auto& fork : forks) push_wait(origin, end_of(*fork));
+  for (const auto& fork : forks) follow(origin, end_of(*fork));
   push_marker(origin);
   if (tracking == Tracking::on) note_accesses(origin, graph->own_uses);
 
   const Mark end = end_of(origin);
   for (const auto& queue : queues) flush(lock, *queue);
-  if (blocks) synchronize(lock, end);
+  if (blocks) synchronize(lock, end, {"graph", where});
 }
 
 }  // namespace runnel::core

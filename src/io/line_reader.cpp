@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <runnel/io/matrix_market.hpp>
-#include <system_error>
 #include <utility>
 
 namespace runnel::io {
@@ -15,26 +13,15 @@ constexpr std::size_t longest_line = std::size_t{1} << 20U;
 
 }  // namespace
 
-LineReader::LineReader(std::string path) : path_(std::move(path)), file_(gzopen(path_.c_str(), "rbe"), gzclose) {
-  if (!file_) throw FileError(fmt::format("{}: cannot open: {}", path_, std::generic_category().message(errno)));
-  gzbuffer(file_.get(), 1U << 17U);
-  buffer_.resize(longest_line);
-}
+LineReader::LineReader(std::string path) : file_(std::move(path)), buffer_(longest_line) {}
 
 bool LineReader::refill() {
   const std::size_t kept = unread_.size();
   if (kept == buffer_.size()) fail_at(line_number_ + 1, "the line is longer than 1 MiB");
   std::ranges::move(unread_, buffer_.begin());
-  const int count = gzread(file_.get(), buffer_.data() + kept, static_cast<unsigned>(buffer_.size() - kept));
-  unread_ = {buffer_.data(), kept + static_cast<std::size_t>(std::max(count, 0))};
-  if (count > 0) return true;
-
-  int error = Z_OK;
-  gzerror(file_.get(), &error);
-  if (error == Z_OK) return false;
-  if (error == Z_ERRNO)
-    throw FileError(fmt::format("{}: cannot read: {}", path_, std::generic_category().message(errno)));
-  fail_at(line_number_ + 1, error == Z_BUF_ERROR ? "the gzip data is truncated" : "the gzip data is damaged");
+  const std::size_t count = file_.read(std::span(buffer_).subspan(kept), line_number_ + 1);
+  unread_ = {buffer_.data(), kept + count};
+  return count > 0;
 }
 
 std::optional<std::string_view> LineReader::next() {
@@ -58,7 +45,7 @@ std::optional<std::string_view> LineReader::next() {
 void LineReader::fail(std::string_view problem) const { fail_at(line_number_, problem); }
 
 void LineReader::fail_at(Index line, std::string_view problem) const {
-  throw FileError(fmt::format("{}:{}: {}", path_, std::max<Index>(line, 1), problem));
+  throw FileError(fmt::format("{}:{}: {}", path(), std::max<Index>(line, 1), problem));
 }
 
 }  // namespace runnel::io

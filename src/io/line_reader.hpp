@@ -1,14 +1,13 @@
 // LineReader: the lines of a plain or gzipped file.
 #pragma once
 
-#include <zlib.h>
-
-#include <memory>
 #include <optional>
 #include <runnel/config.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "files/input_file.hpp"
 
 namespace runnel::io {
 
@@ -19,7 +18,7 @@ class LineReader {
   /// The next line, without its LF, CRLF or CR. It is valid until the next call.
   std::optional<std::string_view> next();
 
-  const std::string& path() const noexcept { return path_; }
+  const std::string& path() const noexcept { return file_.path(); }
   Index line_number() const noexcept { return line_number_; }
 
   /// Throws FileError for the line last read, or for the one given.
@@ -29,8 +28,7 @@ class LineReader {
  private:
   bool refill();
 
-  std::string path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  files::InputFile file_;
   std::vector<char> buffer_;
   std::string_view unread_;
   Index line_number_ = 0;

@@ -5,8 +5,8 @@
 #include <iterator>
 #include <runnel/io/matrix_market.hpp>
 
+#include "files/output_file.hpp"
 #include "io/header.hpp"
-#include "io/output_file.hpp"
 #include "linalg/instantiate.hpp"
 
 namespace runnel::io {
@@ -70,7 +70,7 @@ class Writer {
     }
   }
 
-  OutputFile file_;
+  files::OutputFile file_;
   Field field_;
   fmt::memory_buffer text_;
 };

@@ -1,12 +1,12 @@
-find_package(ZLIB REQUIRED)
 find_library(RUNNEL_OPENBLAS openblas REQUIRED)
 find_library(RUNNEL_LAPACKE lapacke REQUIRED)
 find_path(RUNNEL_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas REQUIRED)
 
 runnel_add_library(runnel-linalg linalg
+  ../files/input_file.cpp
+  ../files/output_file.cpp
   ../io/header.cpp
   ../io/line_reader.cpp
-  ../io/output_file.cpp
   ../io/reader.cpp
   ../io/tokens.cpp
   ../io/writer.cpp

@@ -1,11 +1,8 @@
 // The command, run as a user would.
-#include <sys/wait.h>
-
-#include <nlohmann/json.hpp>
 #include <runnel/io/matrix_market.hpp>
 
 #include "support/executors.hpp"
-#include "support/files.hpp"
+#include "support/shell.hpp"
 
 namespace runnel::test {
 namespace {
@@ -13,31 +10,11 @@ namespace {
 using testing::HasSubstr;
 using testing::StartsWith;
 
-struct Outcome {
-  int status;
-  std::string out;
-  std::string errors;
-
-  nlohmann::json json() const { return nlohmann::json::parse(out); }
-};
-
-class Command : public testing::Test {
+class Command : public testing::Test, public Shell {
  public:
-  Outcome shell(const std::string& line) const {
-    const std::string whole =
-        "export RUNNEL_EXECUTOR=omp; cd " + scratch.path("") + " && { " + line + "; } >.out 2>.errors </dev/null";
-    const int status = std::system(whole.c_str());
-    return {WEXITSTATUS(status), contents_of(scratch.path(".out")), contents_of(scratch.path(".errors"))};
-  }
-  Outcome run(const std::string& arguments) const { return shell(command + arguments); }
-
   void write(const std::string& name, const std::string& rest) const {
     scratch.write("%%MatrixMarket matrix " + rest, name);
   }
-
-  Scratch scratch;
-  const std::string command =
-      "'" + (std::filesystem::read_symlink("/proc/self/exe").parent_path() / "runnel").string() + "' ";
 };
 
 TEST_F(Command, HasHelpAndAVersion) {
@@ -185,7 +162,7 @@ TEST_F(Command, InspectAgreesWithThePublicMatrices) {
 }
 
 TEST_F(Command, CheckSummarisesTheReportsOfAnUnchangedProgram) {
-  const std::string heat = command.substr(0, command.rfind('/')) + "/example-heat'";
+  const std::string heat = program("example-heat");
   const Outcome clean = run("check -- " + heat);
   EXPECT_EQ(clean.status, 0);
   EXPECT_THAT(clean.errors, HasSubstr("0 reports"));

@@ -1,4 +1,5 @@
 #include "linalg/samples.hpp"
+#include "support/recording_logger.hpp"
 
 namespace runnel::test {
 namespace {
@@ -219,11 +220,13 @@ TEST_P(Solvers, WhatTheHostDoesIsTheSameForFewAndManyIterations) {
     const auto counters_of = [&](Index iterations) {
       const CountedMatrix a(stream, laplacian);
       const auto x = to_device(stream, std::vector<double>(216));
+      const Heard heard(executor, {LogEvent::synchronize, LogEvent::submitted});
       const Index allocations = executor.memory_stats().allocations;
       const auto result = linalg::solve(stream, a, to_device(stream, b), x,
                                         {.method = method, .rtol = 0, .max_iterations = iterations});
       EXPECT_EQ(result.iterations, iterations);
-      return std::vector{a.calls, executor.memory_stats().allocations - allocations};
+      return std::vector{a.calls, executor.memory_stats().allocations - allocations,
+                         std::ssize(heard.of(LogEvent::synchronize)), std::ssize(heard.of(LogEvent::submitted))};
     };
     EXPECT_EQ(counters_of(2), counters_of(18));
   }

@@ -1,4 +1,6 @@
 // What only the model can show about the CUDA and HIP source, and that the model does forbid what it should.
+#include <nvtx3/nvToolsExt.h>
+
 #include <runnel/native/cuda.hpp>
 #include <thread>
 
@@ -65,6 +67,16 @@ TEST_F(Model, ForbidsWhatTheVendorsDo) {
   EXPECT_DEATH((cudaStreamDestroy(native), cudaStreamQuery(native)), "a dead stream");
   EXPECT_DEATH((append_digit(native, &number, 1), cudaEventRecord(event, native), cudaEventRecord(event, native)),
                "re-recording a pending event");
+}
+
+TEST_F(Model, LabelsAndRegionsAreNvtxRanges) {
+  std::vector<std::string> seen;
+  {
+    const Region region(stream, "step");
+    stream.enqueue_native("smooth", [&](NativeContext& /*context*/) { seen = model::open_ranges(); });
+  }
+  EXPECT_THAT(seen, testing::ElementsAre("step", "smooth"));
+  EXPECT_TRUE(model::open_ranges().empty());
 }
 
 TEST_F(Model, R06_EachCallSelectsItsDeviceAndRestoresTheCallers) {

@@ -3,6 +3,7 @@
 // It is as lazy as the vendor may be: work runs only when somebody waits for it, or asks about it a second time, and
 // then only what that depends on. So a missing wait reads stale data on every run.
 #include <cuda_runtime_api.h>
+#include <nvtx3/nvToolsExt.h>
 
 #include <array>
 #include <chrono>
@@ -325,6 +326,11 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 }
 
 namespace model {
+
+std::vector<std::string>& open_ranges() {
+  thread_local std::vector<std::string> ranges;
+  return ranges;
+}
 
 void forbid(bool happened, const char* what) {
   if (!happened) return;

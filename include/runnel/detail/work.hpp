@@ -20,6 +20,8 @@ struct KernelCost {
   std::atomic<float> nanoseconds_per_item{-1.0F};  // negative until measured
 };
 
+struct CopyEnds;
+
 /// The code and arguments of a piece of work. A body overrides the functions of its kind.
 class RUNNEL_API Body {
  public:
@@ -30,6 +32,9 @@ class RUNNEL_API Body {
 
   /// Whether this is a copy or fill of the runtime's, which touches exactly what it declares.
   virtual bool is_transfer() const noexcept { return false; }
+
+  /// For loggers; null unless this is a copy.
+  virtual const CopyEnds* copy_ends() const noexcept { return nullptr; }
 
   /// False if running it uses up its arguments.
   virtual bool can_repeat() const noexcept { return true; }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/gpu/queue.hpp"
+#include "backends/gpu/ranges.hpp"
 
 namespace runnel::gpu {
 namespace {
@@ -40,6 +41,9 @@ class Device final : public backend::VendorDevice {
 #ifndef RUNNEL_GPU_IS_HIP
   bool has_graphs() const noexcept override { return true; }
 #endif
+
+  void push_range(std::string_view name) noexcept override { gpu::push_range(name); }
+  void pop_range() noexcept override { gpu::pop_range(); }
 
   void* allocate(std::size_t bytes, Space space) override {
     if (space == Space::device && bytes > attributes_.memory_bytes) return nullptr;
@@ -161,4 +165,4 @@ class Provider final : public backend::Provider {
 }  // namespace
 }  // namespace runnel::gpu
 
-runnel::backend::Provider* runnel_start_backend_2() { return new runnel::gpu::Provider; }
+runnel::backend::Provider* runnel_start_backend_3() { return new runnel::gpu::Provider; }

@@ -1,4 +1,4 @@
-#include "io/output_file.hpp"
+#include "files/output_file.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -12,7 +12,15 @@
 #include <system_error>
 #include <utility>
 
-namespace runnel::io {
+namespace runnel::files {
+
+namespace {
+
+std::string name_beside(const std::filesystem::path& target) {
+  return target.parent_path() / fmt::format(".runnel-{:08x}.part", std::random_device{}());
+}
+
+}  // namespace
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   struct stat existing{};
@@ -23,7 +31,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     open_temporary();
   }
   if (descriptor_ < 0) fail_to_create(errno);
-  if (exists && !temporary_.empty()) fchmod(descriptor_, existing.st_mode & 0777U);
+  if (exists && !target_.empty()) fchmod(descriptor_, existing.st_mode & 0777U);
 
   // zlib closes its descriptor, and ours is still needed to flush the file to disk.
   stream_ = gzdopen(fcntl(descriptor_, F_DUPFD_CLOEXEC, 0), path_.ends_with(".gz") ? "wb" : "wbT");
@@ -32,10 +40,16 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
 
 void OutputFile::open_temporary() {
   std::error_code error;
-  const std::filesystem::path target = std::filesystem::weakly_canonical(path_, error);
+  const std::filesystem::path target =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path_, error), error);
   if (error || !target.has_filename()) fail_to_create(error ? error.value() : ENOENT);
   target_ = target;
-  const std::string name = target.parent_path() / fmt::format(".runnel-{:08x}.part", std::random_device{}());
+  // A file without a name leaves nothing behind, however the process ends. Some file systems, such as NFS, have none.
+  if (access("/proc/self/fd", X_OK) == 0) {
+    descriptor_ = open(target.parent_path().c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  }
+  if (descriptor_ >= 0) return;
+  const std::string name = name_beside(target_);
   descriptor_ = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ >= 0) temporary_ = name;
 }
@@ -46,8 +60,15 @@ void OutputFile::write(std::string_view text) {
 
 void OutputFile::commit() {
   if (gzclose(std::exchange(stream_, nullptr)) != Z_OK) fail_to_write();
-  if (temporary_.empty()) return;
-  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) fail_to_write();
+  if (target_.empty()) return;
+  if (fsync(descriptor_) != 0) fail_to_write();
+  if (temporary_.empty()) {  // a link cannot replace a file, and a rename can
+    const std::string name = name_beside(target_);
+    const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
+    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) fail_to_write();
+    temporary_ = name;
+  }
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_to_write();
   temporary_.clear();
 }
 
@@ -59,11 +80,11 @@ void OutputFile::discard() noexcept {
 
 void OutputFile::fail_to_create(int error) {
   discard();
-  throw FileError(fmt::format("{}: cannot create: {}", path_, std::generic_category().message(error)));
+  throw io::FileError(fmt::format("{}: cannot create: {}", path_, std::generic_category().message(error)));
 }
 
 void OutputFile::fail_to_write() const {
   throw Error(fmt::format("{}: cannot write: {}", path_, std::generic_category().message(errno)));
 }
 
-}  // namespace runnel::io
+}  // namespace runnel::files

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace runnel::io {
+namespace runnel::files {
 
 /// Writes beside the target, and renames at `commit`. A link is followed, and a device or a pipe is written directly. A
 /// name that ends in ".gz" is compressed.
@@ -27,10 +27,10 @@ class OutputFile {
   [[noreturn]] void fail_to_write() const;
 
   std::string path_;
-  std::string target_;
-  std::string temporary_;  // empty when writing directly
+  std::string target_;     // empty when writing directly
+  std::string temporary_;  // empty while the file has no name
   int descriptor_ = -1;
   gzFile stream_ = nullptr;
 };
 
-}  // namespace runnel::io
+}  // namespace runnel::files

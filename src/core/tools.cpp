@@ -1,0 +1,45 @@
+#include "core/tools.hpp"
+
+#include <atomic>
+#include <runnel/detail/tools.hpp>
+#include <runnel/error.hpp>
+
+#include "core/module.hpp"
+#include "core/options.hpp"
+#include "core/text.hpp"
+
+namespace runnel::core {
+
+namespace {
+
+std::atomic<detail::Tools*> loaded_tools{nullptr};
+
+detail::Tools* start_tools() {
+  const detail::ToolSettings settings{is_switched_on("RUNNEL_LOG"), is_switched_on("RUNNEL_PROFILE"),
+                                      variable("RUNNEL_TRACE").value_or(""), trace_limit(), launcher_rank()};
+  if (!settings.log && !settings.profile && settings.trace.empty()) return nullptr;
+  try {
+    void* entry = load_own_entry_point("librunnel-profile.so", "runnel_start_tools_1");
+    return reinterpret_cast<decltype(&runnel_start_tools_1)>(entry)(settings);
+  } catch (const Unavailable& error) {
+    warn(std::string("there will be no log, profile or trace: ") + error.what());
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+void load_tools() {
+  static detail::Tools* const tools = start_tools();
+  loaded_tools = tools;
+}
+
+void attach_tools(const Executor& executor) {
+  if (detail::Tools* tools = loaded_tools) tools->attach(executor);
+}
+
+void flush_tools() noexcept {
+  if (detail::Tools* tools = loaded_tools) tools->flush();
+}
+
+}  // namespace runnel::core

@@ -1,0 +1,52 @@
+// Profile: totals by label, for a table.
+#pragma once
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "profile/wording.hpp"
+
+namespace runnel::profile {
+
+class Profile final : public Logger {
+ public:
+  static constexpr LogMask events{LogEvent::timing,      LogEvent::region_timing, LogEvent::handle_creation,
+                                  LogEvent::synchronize, LogEvent::copy,          LogEvent::allocation};
+
+  void log(const LogRecord& record) override;
+
+  /// The table of what it has heard since the last call; empty if that is nothing.
+  std::string take_table();
+
+ private:
+  /// Times by name.
+  class Totals {
+   public:
+    void add(std::string_view name, std::chrono::nanoseconds time);
+    std::string table(const char* heading, std::size_t most_rows = ~std::size_t{0}) const;
+
+   private:
+    struct Row {
+      Index count = 0;
+      std::chrono::nanoseconds total{};
+      std::chrono::nanoseconds longest{};
+    };
+    std::map<std::string, Row, std::less<>> rows_;
+  };
+
+  struct Heard {
+    Totals work;
+    Totals regions;
+    Totals handles;
+    Totals blocked;
+    std::array<std::size_t, 4> copied{};  // by whether the source, and the target, is a device's own memory
+    std::map<std::string, MemoryStats> pools;
+  };
+
+  std::mutex mutex_;
+  Heard heard_;
+};
+
+}  // namespace runnel::profile

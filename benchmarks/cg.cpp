@@ -34,11 +34,7 @@ class Rival {
     for (const int count : {1, cores}) {
       std::vector<std::string> words{"env", fmt::format("OMP_NUM_THREADS={}", library.uses_mpi ? 1 : count),
                                      "OPENBLAS_NUM_THREADS=1", "KMP_BLOCKTIME=2"};
-      if (library.uses_mpi) {
-        words.insert(words.end(), {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-H",
-                                   fmt::format("localhost:{}", count), "--mca", "pml", "ob1", "--mca", "btl",
-                                   "self,vader", "--mca", "oob_tcp_if_include", "lo", "-np", std::to_string(count)});
-      }
+      if (library.uses_mpi) words.insert(words.end(), {RUNNEL_MPIRUN, std::to_string(count)});
       words.insert(words.end(), {library.program, file});
       processes_.emplace_back(words);
     }
@@ -76,6 +72,12 @@ double stored_bytes(const linalg::HostCsr<double>& matrix) {
   const std::size_t before = stream.executor().memory_stats().live_bytes;
   const linalg::Csr<double> stored(stream, matrix);
   return static_cast<double>(stream.executor().memory_stats().live_bytes - before);
+}
+
+void save_system(const linalg::HostCsr<double>& matrix, const std::vector<double>& b, const std::string& file) {
+  const auto to_vector = []<class T>(const auto& span, T /*type*/) { return std::vector<T>(span.begin(), span.end()); };
+  System{to_vector(matrix.row_offsets(), 0), to_vector(matrix.column_indices(), 0), to_vector(matrix.values(), 0.0), b}
+      .save(file);
 }
 
 class CgComparison {
@@ -131,12 +133,7 @@ class CgComparison {
 
  private:
   std::list<Rival> start_rivals(const linalg::HostCsr<double>& matrix, const std::vector<double>& b, int cores) const {
-    const auto to_vector = []<class T>(const auto& span, T /*type*/) {
-      return std::vector<T>(span.begin(), span.end());
-    };
-    System{to_vector(matrix.row_offsets(), 0), to_vector(matrix.column_indices(), 0), to_vector(matrix.values(), 0.0),
-           b}
-        .save(file_);
+    save_system(matrix, b, file_);
     std::list<Rival> rivals;
     for (const Library& library : libraries) {
       if (*library.program != '\0') rivals.emplace_back(library, file_, cores);
@@ -166,6 +163,31 @@ void compare_cg(const std::filesystem::path& scratch, const std::vector<std::str
     comparison.add(name.substr(0, name.find('.')), io::read_matrix<double>(file));
   }
   comparison.summarise();
+}
+
+void compare_ranks(const std::filesystem::path& scratch) {
+  if (std::string_view(RUNNEL_PETSC_PEER).empty()) return skip("PETSc");
+  if (std::string_view(RUNNEL_DISTRIBUTED_PEER).empty()) return skip("MPI");
+  const std::string file = scratch / "system";
+  for (const auto& [n, rows] : {std::pair{31, "3e4"}, {126, "2e6"}}) {
+    save_system(stencil(n, 7), right_hand_side(Index{n} * n * n), file);
+    const auto on_two_ranks = [&file](const char* program) {
+      return PeerProcess({"env", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", RUNNEL_MPIRUN, "2", program, file});
+    };
+    const PeerProcess ours = on_two_ranks(RUNNEL_DISTRIBUTED_PEER);
+    const PeerProcess theirs = on_two_ranks(RUNNEL_PETSC_PEER);
+    const Request request = n > 100 ? Request{40, 0} : whole_solve;
+    const Outcome expected = ours.solve(request);
+    const auto iteration_of = [&](const PeerProcess& process) -> Measure {
+      return [&] {
+        const Outcome outcome = process.solve(request);
+        require_same_answer(expected, outcome, "PETSc");
+        return outcome.seconds / outcome.iterations;
+      };
+    };
+    compare(fmt::format("CG iteration on 2 ranks, 7-point {}", rows), microseconds, iteration_of(ours),
+            {{"PETSc on 2", iteration_of(theirs), 1}}, 7);
+  }
 }
 
 void compare_scaling() {

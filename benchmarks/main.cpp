@@ -24,6 +24,7 @@ void run(const std::vector<std::string>& arguments, const std::filesystem::path&
       {"kernels", compare_kernels},
       {"cg", [&] { compare_cg(scratch, files, true); }},
       {"small-cg", [&] { compare_cg(scratch, files, false); }},
+      {"ranks", [&] { compare_ranks(scratch); }},
       {"scaling", compare_scaling},
       {"reading", [&] { compare_reading(scratch); }},
       {"sim", compare_sim}};

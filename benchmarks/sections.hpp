@@ -12,6 +12,7 @@ void compare_allocation();
 void compare_compilation(const std::filesystem::path& scratch);
 void compare_kernels();
 void compare_cg(const std::filesystem::path& scratch, const std::vector<std::string>& files, bool with_large);
+void compare_ranks(const std::filesystem::path& scratch);
 void compare_scaling();
 void compare_reading(const std::filesystem::path& scratch);
 void compare_sim();

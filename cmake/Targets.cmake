@@ -52,5 +52,17 @@ function(runnel_add_library target name)
     VERSION ${runnel_VERSION}
     SOVERSION ${runnel_VERSION_MAJOR}
     INSTALL_RPATH "$ORIGIN")
-  install(TARGETS ${target} EXPORT runnel-targets)
+  # MPI's is apart, so that the others can be used where there is no MPI.
+  if(name STREQUAL "mpi")
+    install(TARGETS ${target} EXPORT runnel-mpi-targets)
+  else()
+    install(TARGETS ${target} EXPORT runnel-targets)
+  endif()
+endfunction()
+
+function(runnel_install_plugins target)
+  foreach(backend IN LISTS RUNNEL_DEVICE_BACKENDS)
+    runnel_warn_on_device(${target}-${backend})
+    install(TARGETS ${target}-${backend} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+  endforeach()
 endfunction()

@@ -39,6 +39,15 @@ function(runnel_add_script_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 240)
 endfunction()
 
+# Makes manual.cc, with a test for each example on those pages.
+function(runnel_extract_examples)
+  list(TRANSFORM ARGN PREPEND "${runnel_SOURCE_DIR}/" OUTPUT_VARIABLE pages)
+  set(script "${runnel_SOURCE_DIR}/tests/docs/extract.cmake")
+  add_custom_command(OUTPUT manual.cc DEPENDS "${script}" ${pages} VERBATIM
+    COMMAND "${CMAKE_COMMAND}" "-DPAGES=${pages}" -DOUTPUT=manual.cc -P "${script}")
+  set_source_files_properties(manual.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-shadow)
+endfunction()
+
 runnel_add_tests(test-conformance
   conformance/accesses_test.cpp
   conformance/executors_test.cpp
@@ -57,6 +66,7 @@ target_link_libraries(test-conformance PRIVATE rapidcheck)
 runnel_add_kernels(test-conformance SOURCES conformance/kernels.cpp)
 
 runnel_add_tests(test-host core/host_test.cpp)
+add_dependencies(test-host runnel-profile)
 
 runnel_add_tests(test-linalg
   cli/command_test.cpp
@@ -80,6 +90,9 @@ target_link_libraries(profiled PRIVATE runnel::runnel)
 add_subdirectory(devices)
 add_subdirectory(sim)
 add_subdirectory(model)
+if(TARGET runnel-mpi)
+  add_subdirectory(mpi)
+endif()
 
 foreach(set baseline avx2)
   runnel_add_script_test(InstructionSet.${set} "${CMAKE_COMMAND}" -E env RUNNEL_ISA=${set} RUNNEL_TEST_EXECUTORS=omp
@@ -89,15 +102,10 @@ if(NOT RUNNEL_SANITIZED)
   runnel_add_script_test(Package "${CMAKE_CURRENT_SOURCE_DIR}/package/consume.sh" "${runnel_BINARY_DIR}" "${CMAKE_CXX_COMPILER}")
   runnel_add_script_test(LayeringCheckBites "${CMAKE_CURRENT_SOURCE_DIR}/package/layers.sh")
 
-  set(pages "${runnel_SOURCE_DIR}/README.md")
-  foreach(page finding-races graphs kernels linear-algebra profiling streams)
-    list(APPEND pages "${runnel_SOURCE_DIR}/docs/${page}.md")
-  endforeach()
-  add_custom_command(OUTPUT manual.cc DEPENDS docs/extract.cmake ${pages} VERBATIM
-    COMMAND "${CMAKE_COMMAND}" "-DPAGES=${pages}" -DOUTPUT=manual.cc -P "${CMAKE_CURRENT_SOURCE_DIR}/docs/extract.cmake")
+  file(GLOB pages RELATIVE "${runnel_SOURCE_DIR}" CONFIGURE_DEPENDS "${runnel_SOURCE_DIR}/docs/*.md")
+  list(REMOVE_ITEM pages docs/mpi.md)
+  runnel_extract_examples(README.md ${pages})
   runnel_add_tests(test-manual manual.cc)
-  set_target_properties(test-manual PROPERTIES UNITY_BUILD OFF)
-  target_compile_options(test-manual PRIVATE -Wno-shadow)
   target_link_libraries(test-manual PRIVATE runnel::linalg)
 
   add_subdirectory(compile_failures)

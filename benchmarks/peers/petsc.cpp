@@ -3,31 +3,15 @@
 
 #include <thread>
 
-#include "../table.hpp"
-#include "protocol.hpp"
+#include "ranks.hpp"
 
 namespace runnel::benchmarks {
 namespace {
 
 void check(PetscErrorCode error) { require(error == 0, "a call of PETSc failed"); }
 
-/// The other ranks sleep until the first has a request, since spinning would slow the side that is being timed.
-bool share_request(bool is_first, Request& request) {
-  if (is_first && !read_request(request)) request.iterations = 0;
-  MPI_Request pending = MPI_REQUEST_NULL;
-  MPI_Ibcast(&request, sizeof request, MPI_BYTE, 0, PETSC_COMM_WORLD, &pending);
-  for (int arrived = 0; MPI_Request_get_status(pending, &arrived, MPI_STATUS_IGNORE) == MPI_SUCCESS && arrived == 0;) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  MPI_Wait(&pending, MPI_STATUS_IGNORE);
-  MPI_Barrier(PETSC_COMM_WORLD);
-  return request.iterations != 0;
-}
-
-Mat make_matrix(const System& system, int first, int count) {
-  std::vector<int> offsets(system.offsets.begin() + first, system.offsets.begin() + first + count + 1);
-  const int start = offsets.front();
-  for (int& offset : offsets) offset -= start;
+Mat make_matrix(const System& system, const OwnRows& own) {
+  const auto& [rank, first, count, start, offsets] = own;
   Mat a = nullptr;
   check(MatCreate(PETSC_COMM_WORLD, &a));
   check(MatSetSizes(a, count, count, system.rows(), system.rows()));
@@ -39,20 +23,16 @@ Mat make_matrix(const System& system, int first, int count) {
 
 void serve(System& system) {
   check(PetscInitializeNoArguments());
-  int rank = 0;
-  int ranks = 0;
-  MPI_Comm_rank(PETSC_COMM_WORLD, &rank);
-  MPI_Comm_size(PETSC_COMM_WORLD, &ranks);
-  const int first = system.rows() / ranks * rank;
-  const int count = rank + 1 == ranks ? system.rows() - first : system.rows() / ranks;
+  const OwnRows own(system);
+  const bool is_first = own.rank == 0;
   Mat a = nullptr;
   Vec b = nullptr;
   Vec x = nullptr;
   KSP cg = nullptr;
   const double setup = seconds_of([&] {
-    a = make_matrix(system, first, count);
+    a = make_matrix(system, own);
     check(MatCreateVecs(a, &x, &b));
-    check(VecPlaceArray(b, &system.b[first]));
+    check(VecPlaceArray(b, &system.b[own.first]));
     check(KSPCreate(PETSC_COMM_WORLD, &cg));
     check(KSPSetOperators(cg, a, a));
     check(KSPSetType(cg, KSPCG));
@@ -64,20 +44,14 @@ void serve(System& system) {
   });
   system.values = std::vector<double>();
   system.columns = std::vector<int>();
-  if (rank == 0) print_ready(setup);
+  if (is_first) print_ready(setup);
 
-  for (Request request; share_request(rank == 0, request);) {
+  for (Request request; share_request(is_first, request);) {
     check(KSPSetTolerances(cg, request.rtol, 0, 1e300, request.iterations));
-    Outcome outcome;
-    int solves = 0;
-    for (; outcome.seconds < 0.03; ++solves) {
-      outcome.seconds += seconds_of([&] { check(KSPSolve(cg, b, x)); });
-      MPI_Bcast(&outcome.seconds, 1, MPI_DOUBLE, 0, PETSC_COMM_WORLD);
-    }
-    outcome.seconds /= solves;
+    Outcome outcome{seconds_on_all_ranks([&] { check(KSPSolve(cg, b, x)); })};
     check(KSPGetIterationNumber(cg, &outcome.iterations));
     check(VecDot(b, x, &outcome.energy));
-    if (rank == 0) print_outcome(outcome);
+    if (is_first) print_outcome(outcome);
   }
   check(VecResetArray(b));
   check(KSPDestroy(&cg));

@@ -8,10 +8,13 @@
 
 namespace runnel::backend {
 
-/// For Backend::reference or Backend::omp.
-std::unique_ptr<Provider> start_host(Backend backend);
+/// For Backend::reference or Backend::omp. The team leaves room for `sharers` processes on the node, with this one.
+std::unique_ptr<Provider> start_host(Backend backend, int sharers);
 
 std::unique_ptr<Provider> start_sim(int device_count);
+
+/// The CPUs that the system would let this process use, whatever it is bound to now.
+int node_cpu_count() noexcept;
 
 /// Lets a new thread use all of the process's CPUs. It inherits its creator's mask, which may be a single one.
 void unpin_this_thread() noexcept;

@@ -1,18 +1,28 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(runnel-command ../files/input_file.cpp ../files/output_file.cpp
-  bench.cpp check.cpp info.cpp inspect.cpp main.cpp output.cpp solve.cpp solve_report.cpp terminal.cpp timeline.cpp
+add_library(runnel-subcommands OBJECT ../files/input_file.cpp ../files/output_file.cpp bench.cpp check.cpp failure.cpp
+  info.cpp inspect.cpp main.cpp output.cpp shared_trace.cpp solve.cpp solve_report.cpp terminal.cpp timeline.cpp
   trace_reader.cpp)
-runnel_configure_target(runnel-command)
-target_link_libraries(runnel-command PRIVATE runnel::linalg fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
-add_dependencies(runnel-command runnel-profile)
-
-file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-set_target_properties(runnel-command PROPERTIES OUTPUT_NAME runnel
-  INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/${bin_to_lib}/runnel-sycl")
-runnel_use_sycl_runtime(runnel-command)
-install(TARGETS runnel-command)
-
+runnel_configure_target(runnel-subcommands)
+target_link_libraries(runnel-subcommands PUBLIC runnel::linalg fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
 # The time is spent in the libraries. Optimising the argument parser and the JSON writer would only slow the build.
-target_compile_options(runnel-command PRIVATE $<$<CONFIG:Release>:-O1>)
-runnel_build_as_unit(runnel-command)
+target_compile_options(runnel-subcommands PRIVATE $<$<CONFIG:Release>:-O1>)
+runnel_build_as_unit(runnel-subcommands)
+
+function(runnel_add_command target name source)
+  add_executable(${target} ${source})
+  runnel_configure_target(${target})
+  target_link_libraries(${target} PRIVATE runnel-subcommands ${ARGN})
+  add_dependencies(${target} runnel-profile)
+  file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name}
+    INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/${bin_to_lib}/runnel-sycl")
+  runnel_use_sycl_runtime(${target})
+  install(TARGETS ${target})
+endfunction()
+
+runnel_add_command(runnel-command runnel one_rank.cpp)
+if(TARGET runnel-mpi)
+  runnel_add_command(runnel-mpi-command runnel-mpi mpi_ranks.cpp runnel::mpi)
+  add_dependencies(runnel-command runnel-mpi-command)
+endif()

@@ -9,6 +9,8 @@
 #include <runnel/io/matrix_market.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/failure.hpp"
+#include "cli/ranks.hpp"
 
 namespace runnel::cli {
 namespace {
@@ -112,7 +114,10 @@ int parse_and_run(int argc, char** argv) {
     throw InvalidArgument(fmt::format("{}; see runnel --help", error.what()));
   }
   if (*info) return run_info(json);
-  if (*solve) return run_solve(solve_arguments, json);
+  if (*solve) {
+    ranks::start(argv);
+    return run_solve(solve_arguments, json);
+  }
   if (*bench) return run_bench(bench_executor, json);
   if (*timeline) return run_timeline(timeline_arguments, json);
   if (*check) return run_check(program, json);
@@ -121,27 +126,29 @@ int parse_and_run(int argc, char** argv) {
   return bad_input;
 }
 
-ExitStatus complain(ExitStatus status, const char* prefix, const char* message) {
-  std::fprintf(stderr, "%s%s\n", prefix, message);
-  return status;
+/// Says what went wrong, once for all ranks if they all know.
+ExitStatus complain(bool is_shared) {
+  const Failure failure = explain_failure(std::current_exception());
+  if (!is_shared || ranks::own() == 0) std::fprintf(stderr, "%s\n", failure.message.c_str());
+  if (!is_shared) ranks::abort_others(failure.status);
+  return failure.status;
 }
 
 }  // namespace
+
 }  // namespace runnel::cli
 
 int main(int argc, char** argv) {
   using namespace runnel::cli;
+  int status = done;
   try {
-    const int status = parse_and_run(argc, argv);
-    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
-    return complain(resource_failure, "runnel: ", "cannot write to standard output");
-  } catch (const runnel::io::FileError& error) {
-    return complain(bad_input, "", error.what());
-  } catch (const runnel::InvalidArgument& error) {
-    return complain(bad_input, "runnel: ", error.what());
-  } catch (const std::bad_alloc&) {
-    return complain(resource_failure, "runnel: ", "out of memory");
-  } catch (const std::exception& error) {
-    return complain(resource_failure, "runnel: ", error.what());
+    status = parse_and_run(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw runnel::Error("cannot write to standard output");
+  } catch (const SharedFailure&) {
+    status = complain(true);
+  } catch (const std::exception&) {
+    status = complain(false);
   }
+  ranks::finish();
+  return status;
 }

@@ -1,19 +1,19 @@
 // runnel solve
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
-#include <filesystem>
 #include <runnel/linalg.hpp>
-#include <system_error>
 #include <utility>
 
 #include "cli/analysis.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/shared_trace.hpp"
+#include "cli/sharing.hpp"
 #include "cli/solve_report.hpp"
 #include "cli/terminal.hpp"
+#include "files/output_file.hpp"
 
 namespace runnel::cli {
 namespace {
@@ -32,9 +32,9 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// The files, with their headers read and checked against each other.
+/// The files, with their headers read and checked against each other. Only rank 0 opens them.
 struct Inputs {
-  explicit Inputs(const SolveArguments& arguments) {
+  void open(const SolveArguments& arguments) {
     if (arguments.file) matrix.emplace(*arguments.file);
     if (matrix && matrix->header().rows != matrix->header().columns) {
       throw io::FileError(fmt::format("{}: the matrix is {} x {}; solve needs a square one", *arguments.file,
@@ -52,17 +52,6 @@ struct Inputs {
   std::optional<io::MatrixMarketReader> rhs;
 };
 
-/// Finds the usual mistakes before a long solve, and not after it.
-void check_output(const std::string& path) {
-  std::error_code ignored;
-  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
-  const std::filesystem::path tested =
-      exists(status) ? path : (std::filesystem::path(path).parent_path() / ".").string();
-  if (!is_directory(status) && access(tested.c_str(), W_OK) == 0) return;
-  throw io::FileError(fmt::format("{}: cannot create: {}", path,
-                                  std::generic_category().message(is_directory(status) ? EISDIR : errno)));
-}
-
 template <linalg::Scalar T>
 std::pair<Method, std::string> choose_method(const SolveArguments& arguments, const linalg::HostCsr<T>& matrix) {
   for (const Method method : {Method::cg, Method::bicgstab, Method::gmres}) {
@@ -77,24 +66,30 @@ std::pair<Method, std::string> choose_method(const SolveArguments& arguments, co
 }
 
 template <linalg::Scalar T>
-std::optional<linalg::Jacobi<T>> make_jacobi(const Stream& stream, const linalg::HostCsr<T>& matrix,
+std::optional<linalg::Jacobi<T>> make_jacobi(const Stream& stream, const linalg::HostCsr<T>& own_rows,
                                              const SolveArguments& arguments) {
   if (arguments.precond == "none") return std::nullopt;
+  std::optional<linalg::Jacobi<T>> jacobi;
+  std::optional<Failure> undefined;
   try {
-    return linalg::Jacobi<T>(stream, matrix);
+    jacobi.emplace(stream, own_rows, first_row_of(ranks::own(), own_rows.columns()));
   } catch (const linalg::ZeroDiagonal& error) {
-    if (arguments.precond) {
-      throw io::FileError(fmt::format("{}: {}; use --precond none", arguments.file.value_or("runnel"), error.what()));
-    }
-    note(fmt::format("{}; going on without a preconditioner", error.what()));
-    return std::nullopt;
+    undefined = Failure{bad_input, error.what()};
   }
+  undefined = first_failure(undefined);
+  if (!undefined) return jacobi;
+  if (arguments.precond) {
+    throw SharedFailure(
+        {bad_input, fmt::format("{}: {}; use --precond none", arguments.file.value_or("runnel"), undefined->message)});
+  }
+  if (ranks::own() == 0) note(fmt::format("{}; going on without a preconditioner", undefined->message));
+  return std::nullopt;
 }
 
 template <linalg::Scalar T>
 struct System {
   Stream stream;
-  linalg::Csr<T> a;
+  std::unique_ptr<linalg::LinearOperator<T>> a;
   std::optional<linalg::Jacobi<T>> jacobi;
   Buffer<T> b;
   Buffer<T> x;
@@ -102,35 +97,56 @@ struct System {
   linalg::SolveResult solve(linalg::SolveOptions options) const {
     ProgressLine line;
     options.progress = [&line, method = options.method](Index iterations, double residual) {
-      if (line.due())
+      if (line.due() && ranks::own() == 0)
         line.show(fmt::format("{}: iteration {}, residual {:.2e}", to_string(method), iterations, residual));
     };
-    return jacobi ? linalg::solve(stream, a, *jacobi, b, x, options) : linalg::solve(stream, a, b, x, options);
+    return jacobi ? linalg::solve(stream, *a, *jacobi, b, x, options) : linalg::solve(stream, *a, b, x, options);
   }
 };
+
+/// This rank's rows of the matrix, and of the right-hand side if there is a file of it.
+template <linalg::Scalar T>
+std::pair<linalg::HostCsr<T>, std::vector<T>> read_own_rows(const SolveArguments& arguments, Inputs& inputs,
+                                                            SolveReport& report) {
+  linalg::HostCsr<T> matrix;
+  std::vector<T> rhs;
+  together([&] {
+    if (arguments.poisson) {
+      const Index rows = linalg::poisson<T>(*arguments.poisson, 0, 0).columns();
+      matrix =
+          linalg::poisson<T>(*arguments.poisson, first_row_of(ranks::own(), rows), row_count_of(ranks::own(), rows));
+    }
+    if (inputs.matrix) matrix = inputs.matrix->read_matrix<T>(ProgressLine().for_reading());
+    if (inputs.rhs) rhs = inputs.rhs->read_vector<T>(ProgressLine().for_reading());
+    if (inputs.rhs && std::ssize(rhs) != matrix.columns()) {
+      throw io::FileError(fmt::format("{}: the vector has {} entries, but the matrix has {} rows", *arguments.rhs,
+                                      rhs.size(), matrix.columns()));
+    }
+  });
+  if (ranks::own() == 0) std::tie(report.method, report.method_reason) = choose_method(arguments, matrix);
+  report.rows = matrix.columns();
+  share(report.rows);
+  share(report.method);
+  if (arguments.file) matrix = scatter_rows(std::move(matrix), report.rows);
+  if (arguments.rhs) rhs = scatter<T>(rhs, [&](int rank) { return first_row_of(rank, report.rows); });
+  report.rows_per_rank = gather<Index>({matrix.rows()});
+  for (const Index entries : gather<Index>({matrix.entries()})) report.entries += entries;
+  return {std::move(matrix), std::move(rhs)};
+}
 
 template <linalg::Scalar T>
 System<T> set_up(const SolveArguments& arguments, Inputs& inputs, SolveReport& report) {
   Stopwatch stopwatch;
-  const linalg::HostCsr<T> matrix = inputs.matrix ? inputs.matrix->read_matrix<T>(ProgressLine().for_reading())
-                                                  : linalg::poisson<T>(arguments.poisson.value_or(0));
-  const std::vector<T> rhs = inputs.rhs ? inputs.rhs->read_vector<T>(ProgressLine().for_reading()) : std::vector<T>{};
-  if (arguments.rhs && std::ssize(rhs) != matrix.rows()) {
-    throw io::FileError(fmt::format("{}: the vector has {} entries, but the matrix has {} rows", *arguments.rhs,
-                                    rhs.size(), matrix.rows()));
-  }
-  report.rows = matrix.rows();
-  report.entries = matrix.entries();
+  const auto [matrix, rhs] = read_own_rows<T>(arguments, inputs, report);
   report.read_seconds = stopwatch.lap();
 
-  std::tie(report.method, report.method_reason) = choose_method(arguments, matrix);
   const Stream stream(report.executor, {.name = "solve"});
-  System<T> system{stream, linalg::Csr<T>(stream, matrix), make_jacobi(stream, matrix, arguments),
-                   inputs.rhs ? to_device(stream, rhs) : Buffer<T>(stream, matrix.rows()),
+  System<T> system{stream, ranks::make_matrix(stream, matrix), make_jacobi(stream, matrix, arguments),
+                   arguments.rhs ? to_device(stream, rhs) : Buffer<T>(stream, matrix.rows()),
                    Buffer<T>(stream, matrix.rows())};
-  if (!inputs.rhs) {
+  if (!arguments.rhs) {
     fill(stream, system.x, T{1});
-    system.a.apply(stream, system.x, system.b);
+    system.a->apply(stream, system.x, system.b);
   }
   fill(stream, system.x, T{});
   stream.synchronize();
@@ -161,32 +177,39 @@ void solve(const SolveArguments& arguments, Inputs& inputs, SolveReport& report)
     result.history.insert(result.history.begin(), first.history.begin(), first.history.end() - 1);
   }
   report.solve_seconds = stopwatch.lap();
-  if (arguments.out) io::write_vector(*arguments.out, to_host(system.stream, system.x));
+  if (!arguments.out) return;
+  const std::vector<T> x = gather(to_host(system.stream, system.x));
+  together([&] {
+    if (ranks::own() == 0) io::write_vector(*arguments.out, x);
+  });
 }
 
 }  // namespace
 
 ExitStatus run_solve(const SolveArguments& arguments, bool json) {
-  if (!arguments.file && !arguments.poisson)
-    throw InvalidArgument("solve needs a file or --poisson N; see runnel solve --help");
-  if (arguments.out) check_output(*arguments.out);
-  if (arguments.trace) {
-    check_output(*arguments.trace);
-    setenv("RUNNEL_TRACE", arguments.trace->c_str(), 1);
-  }
   SolveReport report;
-  report.executor = Executor::open(arguments.executor);
-  Inputs inputs(arguments);
+  Inputs inputs;
+  static std::optional<SharedTrace> trace;  // a rank that fails alone must abort the job, not wait for its messages
+  together([&] {
+    if (!arguments.file && !arguments.poisson)
+      throw InvalidArgument("solve needs a file or --poisson N; see runnel solve --help");
+    if (arguments.out && ranks::own() == 0) files::check_output(*arguments.out);
+    trace.emplace(arguments.trace);
+    report.executor = Executor::open(arguments.executor);
+    if (ranks::own() == 0) inputs.open(arguments);
+  });
   report.source =
       arguments.poisson ? fmt::format("Poisson {0} x {0} x {0}", *arguments.poisson) : arguments.file.value_or("");
   report.rtol = arguments.rtol;
   report.complex = inputs.is_complex();
+  share(report.complex);
   if (report.complex) {
     solve<std::complex<double>>(arguments, inputs, report);
   } else {
     solve<double>(arguments, inputs, report);
   }
-  print_report(report, json);
+  trace.value().write();
+  if (ranks::own() == 0) print_report(report, json);
   return report.result.converged() ? done : not_converged;
 }
 

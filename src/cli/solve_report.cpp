@@ -47,13 +47,17 @@ void print_report(const SolveReport& report, bool json) {
                 {"device", report.executor.device_id()},
                 {"rows", report.rows},
                 {"entries", report.entries},
-                {"ranks", 1},
-                {"rows_per_rank", Json::array({report.rows})}});
+                {"ranks", report.rows_per_rank.size()},
+                {"rows_per_rank", report.rows_per_rank}});
     return;
   }
   print_row("matrix", fmt::format("{}: {} rows, {} {} entries", report.source, report.rows, report.entries,
                                   report.complex ? "complex" : "real"));
   print_row("executor", fmt::format("{} ({})", to_string(report.executor), report.executor.attributes().name));
+  if (report.rows_per_rank.size() > 1) {
+    print_row("ranks",
+              fmt::format("{}, with up to {} rows each", report.rows_per_rank.size(), report.rows_per_rank.front()));
+  }
   print_row("method", fmt::format("{}, because {}", to_string(report.method), report.method_reason));
   print_row("preconditioner", report.jacobi ? "jacobi" : "none");
   print_row("result", explain(result.status));

@@ -9,6 +9,7 @@ namespace runnel::cli {
 struct SolveReport {
   std::string source;
   Index rows = 0;
+  std::vector<Index> rows_per_rank;
   Index entries = 0;
   bool complex = false;
   Executor executor;

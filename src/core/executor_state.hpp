@@ -75,6 +75,7 @@ struct ExecutorState {
   core::Crew* lane = nullptr;  // null on a vendor's device
 
   std::atomic<LogMask> logged_events{LogMask{}};
+  std::atomic<bool> has_tools{false};
   core::DeviceTimes device_times;
 
   // Guarded by the runtime's lock.

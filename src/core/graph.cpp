@@ -5,6 +5,7 @@
 
 #include "core/allocation.hpp"
 #include "core/copy.hpp"
+#include "core/monitor.hpp"
 #include "core/recorder.hpp"
 #include "core/replay.hpp"
 #include "core/running.hpp"
@@ -34,6 +35,22 @@ class NativeLaunch final : public detail::MovableBody<NativeLaunch> {
   Index limit_;
 };
 
+/// For a scope, the calling task leaves its place among the blocking tasks to the work that it waits for.
+class PlaceGivenUp {
+ public:
+  PlaceGivenUp() {
+    const core::Lock lock;
+    core::task_crew().leave();
+    core::dispatch_soon();
+  }
+  PlaceGivenUp(const PlaceGivenUp&) = delete;
+  PlaceGivenUp& operator=(const PlaceGivenUp&) = delete;
+  ~PlaceGivenUp() {  // NOLINT(bugprone-exception-escape): the lock throws only in the child of a fork()
+    const core::Lock lock;
+    core::task_crew().enter();
+  }
+};
+
 /// A loop over branches that must run side by side.
 class UnfoldingLoop final : public detail::MovableBody<UnfoldingLoop> {
  public:
@@ -42,6 +59,7 @@ class UnfoldingLoop final : public detail::MovableBody<UnfoldingLoop> {
       : graph_(std::move(graph)), options_(std::move(options)), flag_(flag), limit_(limit), where_(where) {}
 
   void call() override {
+    const PlaceGivenUp place;
     const Stream inner(Inside::make<Executor>(&graph_->executor), options_);
     for (Index pass = 0; pass < limit_; ++pass) {
       int value = 0;

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/executor_state.hpp"
+#include "core/recorder.hpp"
 #include "core/text.hpp"
 
 namespace runnel::core {
@@ -140,6 +141,7 @@ void log_now(const LogRecord& record) noexcept {
   if (in_logger) return;
   const Delivery delivery;
   in_logger = true;
+  Recorder* const recorder = std::exchange(Recorder::current, nullptr);  // a logger's work is not the graph's
   for (const Listener& listener : immortal<Listeners>().all) {
     if (listener.executor != record.executor || !listener.mask.contains(record.event)) continue;
     try {
@@ -148,6 +150,7 @@ void log_now(const LogRecord& record) noexcept {
       warn_of_logger_failure();
     }
   }
+  Recorder::current = recorder;
   in_logger = false;
 }
 

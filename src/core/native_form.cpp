@@ -36,7 +36,9 @@ void NativeForm::capture(const detail::GraphState& graph) {
 }
 
 backend::NativeGraph* NativeForm::get(const detail::GraphState& graph, bool loops) {
-  if (loop_state == nullptr || graph.executor.logged_events.load().overlaps(events_of_a_run)) return nullptr;
+  if (loop_state == nullptr || is_logged(LogEvent::copy) ||
+      graph.executor.logged_events.load().overlaps(events_of_a_run))
+    return nullptr;
   const std::lock_guard guard(mutex_);
   std::optional<bool>& prepared = prepared_.at(loops ? 1 : 0);
   if (!prepared) {

@@ -120,6 +120,14 @@ bool is_switched_on(const std::string& name) {
 
 int trace_limit() { return read_variable("RUNNEL_TRACE_LIMIT", parse_positive).value_or(1000000); }
 
+int core_sharers() {
+  if (variable("OMP_NUM_THREADS")) return 1;
+  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}) {
+    if (const auto count = read_variable(name, parse_positive)) return *count;
+  }
+  return 1;
+}
+
 int launcher_rank() {
   for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
     if (const auto rank = read_variable(name, parse_number)) return *rank;

@@ -63,6 +63,10 @@ void Recorder::add_node(std::size_t branch, std::shared_ptr<const Work> work, st
   std::vector<Mark> conflicts;
   for (const detail::Use& use : uses) {
     node.uses.push_back(graph_->keep(use));
+    if (const auto made = allocated_after_.find(use.allocation().accesses);
+        made != allocated_after_.end() && use.bytes != 0) {
+      follow(branch, made->second);
+    }
     accesses_[use.allocation().accesses].find_conflicts(range_of(use), use.writes, stand_in, conflicts);
   }
   for (const Mark& conflict : conflicts) follow(branch, {conflict.sequence - 1});
@@ -89,9 +93,8 @@ void Recorder::add(const detail::StreamState& stream, const detail::GraphState& 
   const std::size_t first = graph_->nodes.size();
   for (const detail::Use& use : graph.own_uses) graph_->own_uses.push_back(graph_->keep(use));
 
-  // Two launches of the graph within this one must not overlap either.
-  Frontier& last_launch = last_launches_[&graph.own_uses.front().allocation()];
-  follow(origin, last_launch);
+  // Two launches of the graph within this one must not overlap either, nor two of a graph within that.
+  for (const detail::Use& use : graph.own_uses) follow(origin, last_launches_[&use.allocation()]);
 
   while (branches.size() < graph.branches.size()) {
     branches.push_back(add_branch(graph.branches[branches.size()]));
@@ -102,11 +105,12 @@ void Recorder::add(const detail::StreamState& stream, const detail::GraphState& 
     add_node(branches[node.branch], node.work, node.uses);
   }
   for (const std::size_t branch : branches) follow(origin, branches_[branch].frontier);
-  last_launch = branches_[origin].frontier;
+  for (const detail::Use& use : graph.own_uses) last_launches_[&use.allocation()] = branches_[origin].frontier;
 }
 
 void Recorder::add_temporary(const detail::StreamState& stream, const detail::Memory& memory, std::size_t bytes) {
-  branch_of(stream);
+  const std::size_t branch = branch_of(stream);
+  allocated_after_[memory.allocation->accesses] = branches_[branch].frontier;
   graph_->own_uses.push_back(graph_->keep({&memory.allocation, memory.data, bytes, true}));
 }
 

@@ -53,6 +53,7 @@ class Recorder {
   std::map<std::uint64_t, std::size_t> branch_by_queue_;
   std::map<const AccessLog*, AccessLog> accesses_;               // by the log that they will go to
   std::map<const detail::Allocation*, Frontier> last_launches_;  // of other graphs, by their tokens
+  std::map<const AccessLog*, Frontier> allocated_after_;         // an allocation counts as a write
   Recorder* outer_ = current;
 };
 

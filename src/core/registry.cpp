@@ -36,7 +36,7 @@ BackendState& state_of(Backend backend) { return immortal<Registry>().backends.a
 
 std::unique_ptr<backend::Provider> make_provider(Backend backend) {
   if (backend == Backend::sim) return backend::start_sim(simulated_device_count());
-  return is_gpu(backend) ? start_module(backend) : backend::start_host(backend);
+  return is_gpu(backend) ? start_module(backend) : backend::start_host(backend, core_sharers());
 }
 
 /// Throws Unavailable with the bare reason.
@@ -68,7 +68,7 @@ backend::Provider& require_started(Backend backend) {
   }
 }
 
-ExecutorState& open_device(Backend backend, std::optional<int> wanted) {
+ExecutorState& find_or_open_device(Backend backend, std::optional<int> wanted) {
   backend::Provider* provider = &require_started(backend);
   const int count = provider->device_count();
   const int device = wanted ? *wanted : default_device(backend, count);
@@ -77,7 +77,6 @@ ExecutorState& open_device(Backend backend, std::optional<int> wanted) {
   }
   const StreamType stream_type = default_stream_type(backend);
 
-  load_tools();
   BackendState& state = state_of(backend);
   const std::lock_guard guard(state.mutex);
   std::unique_ptr<ExecutorState>& executor = state.executors[static_cast<std::size_t>(device)];
@@ -85,7 +84,6 @@ ExecutorState& open_device(Backend backend, std::optional<int> wanted) {
   if (is_new) {
     executor = std::make_unique<ExecutorState>(backend, device, provider->open(device));
     if (executor->vendor != nullptr) finish_before_vendor_exits();
-    attach_tools(detail::Inside::make<Executor>(executor.get()));
   }
   const Lock lock;
   if (is_new) {
@@ -94,6 +92,12 @@ ExecutorState& open_device(Backend backend, std::optional<int> wanted) {
   }
   executor->default_stream_type = stream_type;
   return *executor;
+}
+
+ExecutorState& open_device(Backend backend, std::optional<int> wanted) {
+  ExecutorState& executor = find_or_open_device(backend, wanted);
+  attach_tools(executor);
+  return executor;
 }
 
 /// Nothing stands for "auto".

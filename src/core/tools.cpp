@@ -4,6 +4,8 @@
 #include <runnel/detail/tools.hpp>
 #include <runnel/error.hpp>
 
+#include "core/executor_state.hpp"
+#include "core/logging.hpp"
 #include "core/module.hpp"
 #include "core/options.hpp"
 #include "core/text.hpp"
@@ -29,13 +31,12 @@ detail::Tools* start_tools() {
 
 }  // namespace
 
-void load_tools() {
+void attach_tools(detail::ExecutorState& executor) {
+  if (executor.has_tools || is_in_logger()) return;  // a logger cannot add one, so that is left to the next `open`
   static detail::Tools* const tools = start_tools();
   loaded_tools = tools;
-}
-
-void attach_tools(const Executor& executor) {
-  if (detail::Tools* tools = loaded_tools) tools->attach(executor);
+  if (tools != nullptr) tools->attach(detail::Inside::make<Executor>(&executor));
+  executor.has_tools = true;
 }
 
 void flush_tools() noexcept {

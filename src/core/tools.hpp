@@ -5,11 +5,8 @@
 
 namespace runnel::core {
 
-/// Reads the variables, once. A bad value is InvalidArgument.
-void load_tools();
-
-/// Adds them to an executor that has just been made.
-void attach_tools(const Executor& executor);
+/// Adds them to the executor, unless they are there. A bad value of a variable is InvalidArgument.
+void attach_tools(detail::ExecutorState& executor);
 
 /// Has them write what they have heard.
 void flush_tools() noexcept;

@@ -87,4 +87,14 @@ void OutputFile::fail_to_write() const {
   throw Error(fmt::format("{}: cannot write: {}", path_, std::generic_category().message(errno)));
 }
 
+void check_output(const std::string& path) {
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  const std::filesystem::path tested =
+      exists(status) ? path : (std::filesystem::path(path).parent_path() / ".").string();
+  if (!is_directory(status) && access(tested.c_str(), W_OK) == 0) return;
+  throw io::FileError(fmt::format("{}: cannot create: {}", path,
+                                  std::generic_category().message(is_directory(status) ? EISDIR : errno)));
+}
+
 }  // namespace runnel::files

@@ -33,4 +33,7 @@ class OutputFile {
   gzFile stream_ = nullptr;
 };
 
+/// Finds the usual mistakes before a long computation, and not after it. Throws io::FileError.
+void check_output(const std::string& path);
+
 }  // namespace runnel::files

@@ -43,10 +43,7 @@ endif()
 
 runnel_add_kernels(runnel-linalg SOURCES kernels/portable.cpp CUDA_SOURCES vendor/cuda_dense.cpp
   SYCL_SOURCES ${onemkl_sources})
-foreach(backend IN LISTS RUNNEL_DEVICE_BACKENDS)
-  runnel_warn_on_device(runnel-linalg-${backend})
-  install(TARGETS runnel-linalg-${backend} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
-endforeach()
+runnel_install_plugins(runnel-linalg)
 if(TARGET runnel-linalg-cuda)
   target_link_libraries(runnel-linalg-cuda PRIVATE cublas cusolver)
 endif()

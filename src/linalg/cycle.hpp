@@ -14,6 +14,9 @@ namespace runnel::linalg {
 
 inline constexpr int longest_batch = 64;
 
+/// Processes must queue the same communication, so their batches cannot depend on a clock.
+inline constexpr int distributed_batch = 8;
+
 /// How many iterations to queue before the host looks again. Whatever is queued past convergence is wasted; a batch of
 /// about a millisecond, and of a small part of the solve so far, bounds both that and the cost of looking.
 class Pacer {
@@ -49,12 +52,13 @@ class Cycle {
         options_(options),
         mirrors_(stream_, 2, Space::pinned),
         history_(stream_, std::min(problem.longest_cycle, history_length), Space::pinned),
-        pacer_(options.check_interval) {
+        pacer_(options.check_interval == 0 && is_distributed() ? distributed_batch : options.check_interval) {
     const bool recordable =
         problem.a.is_recordable() && (!problem.preconditioner || problem.preconditioner->is_recordable());
     const bool has_barrier = stream_.type() == StreamType::nonblocking_with_barrier ||
                              stream_.type() == StreamType::device_default_with_barrier;
-    if (!recordable || has_barrier || options.method == Method::gmres) return;
+    // A loop over tasks on several streams is driven by a worker, which costs more than it saves.
+    if (!recordable || has_barrier || is_distributed() || options.method == Method::gmres) return;
     // A test of the flag costs a GPU as much as a kernel, or a round trip to the host.
     if (is_gpu(stream_.executor().backend()) && options.check_interval == 0) iterations_per_pass_ = 8;
     graph_ = Graph::record(stream_, [this] { queue_iterations(iterations_per_pass_); });
@@ -90,6 +94,8 @@ class Cycle {
 
  private:
   static constexpr Index longest_unseen_batch = history_length / 2;
+
+  bool is_distributed() const { return problem_.a.distribution() != nullptr; }
 
   void queue_iterations(Index count) {
     for (Index k = 0; k < count; ++k) method_.iterate();

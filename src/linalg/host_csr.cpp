@@ -109,9 +109,10 @@ T HostCsr<T>::at(Index row, Index column) const {
 }
 
 template <Scalar T>
-std::vector<T> HostCsr<T>::diagonal() const {
-  std::vector<T> result(std::min(rows_, columns_));
-  for (Index row = 0; row < std::ssize(result); ++row) result[row] = at(row, row);
+std::vector<T> HostCsr<T>::diagonal(Index offset) const {
+  check_index("offset", offset, columns_ + 1);
+  std::vector<T> result(std::min(rows_, columns_ - offset));
+  for (Index row = 0; row < std::ssize(result); ++row) result[row] = at(row, row + offset);
   return result;
 }
 

@@ -67,6 +67,13 @@ struct Problem {
   Index longest_cycle;
 
   Buffer<T> make_vector() const { return Buffer<T>(stream, x.size()); }
+
+  /// Completes sums, or structs of sums, of which each process has made its part.
+  template <class Sum>
+  void sum_across(const Buffer<Sum>& sums) const {
+    if (const Distribution* distribution = a.distribution())
+      distribution->sum(stream, sums.template reinterpret<Real<T>>());
+  }
 };
 
 /// One Krylov method. Its functions only queue work.

@@ -10,11 +10,11 @@
 namespace runnel::linalg {
 
 template <Scalar T>
-Jacobi<T>::Jacobi(const Stream& stream, std::span<const T> diagonal) {
+Jacobi<T>::Jacobi(const Stream& stream, std::span<const T> diagonal, Index first_row) {
   std::vector<T> inverse;
   inverse.reserve(diagonal.size());
   for (const T& entry : diagonal) {
-    const std::size_t row = inverse.size() + 1;
+    const Index row = first_row + std::ssize(inverse) + 1;
     if (entry == T{}) throw ZeroDiagonal(fmt::format("Jacobi is undefined: zero diagonal in row {}", row));
     inverse.push_back(T{1} / entry);
     if (!is_finite(to_number(inverse.back()))) {

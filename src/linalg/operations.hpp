@@ -23,7 +23,7 @@ struct Operations {
   Operation<void(const Coefficient<T>&, Out)> scale{"linalg::scale"};
   Operation<void(In, In, Out)> multiply{"linalg::multiply"};
   Operation<void(In, In, Out)> dot{"linalg::dot"};
-  Operation<void(In, const Buffer<Real<T>>&)> norm2{"linalg::norm2"};
+  Operation<void(In, const Buffer<Real<T>>&, const Distribution*)> norm2{"linalg::norm2"};
   Operation<std::shared_ptr<const LinearOperator<T>>(const HostCsr<T>&)> store_matrix{"linalg::store_matrix"};
   MakeIteration cg{"linalg::cg"};
   MakeIteration bicgstab{"linalg::bicgstab"};

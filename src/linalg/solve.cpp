@@ -26,12 +26,12 @@ class Solver {
       : options_(options),
         stream_(stream),
         b_(b),
-        problem_{stream, a, preconditioner, x, Buffer<T>(stream, x.size()), {stream, 1}, longest_cycle(x.size())},
+        problem_{stream, a, preconditioner, x, Buffer<T>(stream, x.size()), {stream, 1}, longest_cycle(a)},
         best_x_(stream, x.size()),
         norms_(stream, 2) {}
 
   SolveResult run() {
-    norm2(stream_, b_, norms_);
+    queue_norm(b_, norms_);
     b_norm_ = to_host(stream_, norms_.slice(0, 1)).front();
     if (b_norm_ == 0) {
       fill(stream_, problem_.x, T{});
@@ -49,9 +49,14 @@ class Solver {
  private:
   using R = Real<T>;
 
-  Index longest_cycle(Index size) const {
+  Index longest_cycle(const LinearOperator<T>& a) const {
     if (options_.method != Method::gmres) return options_.max_iterations;
+    const Index size = a.distribution() != nullptr ? a.distribution()->global_size() : a.rows();
     return std::min({Index{options_.restart}, size, options_.max_iterations});
+  }
+
+  void queue_norm(const Buffer<const T>& vector, const Buffer<R>& norm) const {
+    operations<T>().norm2(stream_, vector, norm, problem_.a.distribution());
   }
 
   double goal() const { return std::max(options_.rtol * b_norm_, options_.atol); }
@@ -89,8 +94,8 @@ class Solver {
   double recompute_residual() {
     problem_.a.apply(stream_, problem_.x, problem_.r);
     aypx(stream_, -1, b_, problem_.r);
-    norm2(stream_, problem_.r, norms_);
-    norm2(stream_, problem_.x, norms_.slice(1, 1));
+    queue_norm(problem_.r, norms_);
+    queue_norm(problem_.x, norms_.slice(1, 1));
     const std::vector<R> norms = to_host(stream_, norms_);
     x_is_finite_ = std::isfinite(norms[1]);
     return x_is_finite_ && std::isfinite(b_norm_) ? norms[0] : std::numeric_limits<double>::quiet_NaN();

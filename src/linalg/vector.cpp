@@ -53,7 +53,7 @@ void dot(const Stream& stream, const Input<T>& x, const Input<T>& y, const Buffe
 
 template <Scalar T>
 void norm2(const Stream& stream, const Buffer<const T>& x, const Buffer<Real<T>>& result) {
-  operations<T>().norm2(stream, x, result);
+  operations<T>().norm2(stream, x, result, nullptr);
 }
 
 #define RUNNEL_INSTANTIATE(T)                                                                     \

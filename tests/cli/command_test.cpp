@@ -47,6 +47,12 @@ TEST_F(Command, BadUsageIsStatus2) {
   }
 }
 
+TEST_F(Command, ATracedSolveThatFailsGivesOneMessageAndLeavesNothing) {
+  const Outcome outcome = shell("TMPDIR=. " + command + "solve absent.mtx --trace t.json; ls");
+  EXPECT_EQ(outcome.errors, "absent.mtx: cannot open: No such file or directory\n");
+  EXPECT_EQ(outcome.out, "");
+}
+
 TEST_F(Command, AMissingDeviceOrAFullDiskIsStatus3) {
   const Outcome outcome = run("solve --poisson 3 --executor omp:7");
   EXPECT_EQ(outcome.status, 3);

@@ -317,5 +317,37 @@ TEST_P(Graphs, TheDotExportHasEachNodeAndEdgeAndKeepsLabelsAsText) {
               testing::AllOf(HasSubstr("n0 -> n2;"), HasSubstr("n1 -> n2;"), testing::Not(HasSubstr("n0 -> n1;"))));
 }
 
+TEST_P(Graphs, R32_AnAllocationWhileRecordingCountsAsAWrite) {
+  const Graph graph = Graph::record(stream, [&] {
+    stream.enqueue("earlier", [] {});
+    other.enqueue("user", [](Word* /*declared*/) {}, write(Buffer<Word>(stream, 1)));
+    stream.wait(other);
+  });
+  EXPECT_THAT(graph.to_dot(), HasSubstr("n0 -> n1"));
+}
+
+TEST_P(Graphs, R32_LaunchesOfAGraphThatIsNestedAtTwoDepthsDoNotOverlap) {
+  const Graph inner = Graph::record(stream, [&] { stream.enqueue("inner", [] {}); });
+  const Graph middle = Graph::record(stream, [&] { inner.launch(stream); });
+  const Graph outer = Graph::record(stream, [&] {
+    middle.launch(stream);
+    inner.launch(other);
+    stream.wait(other);
+  });
+  EXPECT_THAT(outer.to_dot(), HasSubstr("n0 -> n1"));
+}
+
+TEST_P(Graphs, R33_ALoopOverBranchesIsNotOneOfTheBlockingTasks) {
+  const ScopedLimits one_task({.blocking_tasks = 1});
+  std::atomic<int> runs{0};
+  const Graph graph = Graph::record(stream, [&] {
+    for (const Stream& branch : {stream, other}) branch.enqueue("count", [&runs] { ++runs; });
+    stream.wait(other);
+  });
+  graph.launch_while(stream, to_device(stream, std::vector{1}), 3);
+  stream.synchronize();
+  EXPECT_EQ(runs, 6);
+}
+
 }  // namespace
 }  // namespace runnel::test

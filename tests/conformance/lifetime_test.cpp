@@ -34,12 +34,15 @@ TEST_P(Lifetime, R08_ExitNamesAStalledTask) {
   in_new_process(
       [this] {
         set_limits({.stall_report = std::chrono::milliseconds(1)});
-        stream.enqueue("stuck", [errors = std::make_shared<CapturedErrors>()]() mutable {
+        const Signal entered;
+        stream.enqueue("stuck", [entered, errors = std::make_shared<CapturedErrors>()]() mutable {
+          entered.raise();
           errors->await("exit has waited");
           const std::string text = errors->text();
           errors.reset();
           say(text.c_str());
         });
+        entered.await();
       },
       HasSubstr("for \"stuck\" (lifetime_test.cpp:"));
 }

@@ -194,6 +194,17 @@ TEST_P(Logging, R34_ALoggerThatThrowsOrCallsRunnelHarmsNothing) {
   other.synchronize();
 }
 
+TEST_P(Logging, R34_WhatALoggerQueuesIsNotRecordedIntoAGraph) {
+  std::atomic<int> runs{0};
+  const auto logger = logger_calling([&](const LogRecord& /*record*/) { other.enqueue("count", [&runs] { ++runs; }); });
+  add_logger(executor, logger, {LogEvent::allocation});
+  const Graph graph = Graph::record(stream, [&] { fill(stream, Buffer<Word>(stream, 1), 1); });
+  remove_logger(executor, logger);
+  other.synchronize();
+  EXPECT_GE(runs, 1);
+  EXPECT_THAT(graph.to_dot(), testing::Not(HasSubstr("count")));
+}
+
 TEST_P(Logging, R34_ALoggerIsNotCalledOnceItIsRemoved) {
   std::atomic<bool> stop{false};
   std::thread worker([&] {

@@ -111,5 +111,21 @@ TEST(Host, TasksMayUseEveryCpuWhenOpenMpHasPinnedTheCaller) {
   });
 }
 
+TEST(Tools, ALoggerMayOpenAnExecutorThatTheyHaveNotSeen) {
+  in_new_process(
+      [] {
+        struct Opener final : Logger {
+          void log(const LogRecord& /*record*/) override { Executor::open("omp"); }
+        };
+        setenv("RUNNEL_PROFILE", "1", 1);
+        const Executor first = Executor::open("reference");
+        add_logger(first, std::make_shared<Opener>());
+        first.synchronize();
+        const Stream stream(Executor::open("omp"));
+        parallel_for(stream, "on the second", 1, [](Index /*i*/) {});
+      },
+      testing::HasSubstr("on the second"));
+}
+
 }  // namespace
 }  // namespace runnel::test

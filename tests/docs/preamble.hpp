@@ -7,6 +7,10 @@
 #include <cassert>
 #include <runnel/linalg.hpp>
 
+#ifdef OMPI_SKIP_MPICXX  // runnel::mpi is linked
+#include <runnel/mpi.hpp>
+#endif
+
 namespace rn = runnel;
 namespace la = runnel::linalg;
 

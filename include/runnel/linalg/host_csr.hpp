@@ -40,7 +40,8 @@ class RUNNEL_API HostCsr {
   /// The entry there, or 0.
   T at(Index row, Index column) const;
 
-  std::vector<T> diagonal() const;
+  /// The entries (i, i + offset).
+  std::vector<T> diagonal(Index offset = 0) const;
 
   bool operator==(const HostCsr&) const = default;
 
@@ -57,5 +58,9 @@ class RUNNEL_API HostCsr {
 /// The 7-point Laplacian on a grid of n by n by n points: 6 on the diagonal, -1 for each neighbour.
 template <Scalar T>
 RUNNEL_API HostCsr<T> poisson(Index n);
+
+/// Only rows [first_row, first_row + row_count) of it.
+template <Scalar T>
+RUNNEL_API HostCsr<T> poisson(Index n, Index first_row, Index row_count);
 
 }  // namespace runnel::linalg

@@ -17,8 +17,10 @@ struct RUNNEL_API ZeroDiagonal : InvalidArgument {
 template <Scalar T>
 class RUNNEL_API Jacobi final : public LinearOperator<T> {
  public:
-  Jacobi(const Stream& stream, const HostCsr<T>& matrix) : Jacobi(stream, matrix.diagonal()) {}
-  Jacobi(const Stream& stream, std::span<const T> diagonal);
+  /// With `first_row`, the matrix is a larger one's rows from there on, as a rank of runnel::mpi has them.
+  Jacobi(const Stream& stream, const HostCsr<T>& matrix, Index first_row = 0)
+      : Jacobi(stream, matrix.diagonal(first_row), first_row) {}
+  Jacobi(const Stream& stream, std::span<const T> diagonal, Index first_row = 0);
 
   Index rows() const override { return inverse_.size(); }
   Index columns() const override { return inverse_.size(); }

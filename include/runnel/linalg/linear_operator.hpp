@@ -7,6 +7,18 @@
 
 namespace runnel::linalg {
 
+/// How a vector is spread over processes, each of which has a part. runnel::mpi::RowPartition is one.
+class RUNNEL_API Distribution {
+ public:
+  virtual ~Distribution() = default;
+
+  virtual Index global_size() const = 0;
+
+  /// Queues the replacement of each value by its sum over the processes, which must get the same bits.
+  virtual void sum(const Stream& stream, const Buffer<float>& values) const = 0;
+  virtual void sum(const Stream& stream, const Buffer<double>& values) const = 0;
+};
+
 template <Scalar T>
 class RUNNEL_API LinearOperator {
  public:
@@ -27,6 +39,10 @@ class RUNNEL_API LinearOperator {
   /// Whether the two functions above only queue work, and the same work for the same arguments. CG and BiCGSTAB then
   /// record an iteration as a Graph, and do not call them again.
   virtual bool is_recordable() const { return false; }
+
+  /// Null unless the vectors are spread over processes. Sizes and products above are then those of this one's parts,
+  /// and all processes call `solve` together, with the same options.
+  virtual const Distribution* distribution() const { return nullptr; }
 };
 
 /// A square operator given by a function that does what LinearOperator::apply does.

@@ -2,6 +2,7 @@
 #include <omp.h>
 #include <sched.h>
 
+#include <cstring>
 #include <vector>
 
 #include "backend_api/host.hpp"
@@ -25,6 +26,17 @@ cpu_set_t find_process_cpus() noexcept {
 const cpu_set_t process_cpus = find_process_cpus();
 
 }  // namespace
+
+int node_cpu_count() noexcept {
+  cpu_set_t bound;
+  cpu_set_t all;
+  if (sched_getaffinity(0, sizeof bound, &bound) != 0) return omp_get_num_procs();
+  std::memset(&all, 0xff, sizeof all);
+  sched_setaffinity(0, sizeof all, &all);  // the kernel narrows this to the container's or the job's CPUs
+  sched_getaffinity(0, sizeof all, &all);
+  sched_setaffinity(0, sizeof bound, &bound);
+  return CPU_COUNT(&all);
+}
 
 void unpin_this_thread() noexcept {
   if (CPU_COUNT(&process_cpus) > 0) sched_setaffinity(0, sizeof process_cpus, &process_cpus);

@@ -78,7 +78,8 @@ class Provider final : public backend::Provider {
 }  // namespace
 }  // namespace runnel::host
 
-std::unique_ptr<runnel::backend::Provider> runnel::backend::start_host(Backend backend) {
-  const int threads = backend == Backend::omp ? std::min(omp_get_max_threads(), omp_get_thread_limit()) : 1;
+std::unique_ptr<runnel::backend::Provider> runnel::backend::start_host(Backend backend, int sharers) {
+  int threads = backend == Backend::omp ? std::min(omp_get_max_threads(), omp_get_thread_limit()) : 1;
+  if (sharers > 1) threads = std::clamp(node_cpu_count() / sharers, 1, threads);
   return std::make_unique<host::Provider>(threads);
 }

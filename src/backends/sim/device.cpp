@@ -58,7 +58,7 @@ class SimulatedDevice final : public backend::HostDevice {
 class SimulatedProvider final : public backend::Provider {
  public:
   explicit SimulatedProvider(int count)
-      : count_(count), attributes_(backend::start_host(Backend::reference)->attributes(0)) {
+      : count_(count), attributes_(backend::start_host(Backend::reference, 1)->attributes(0)) {
     attributes_.name = "simulated device";
   }
 

@@ -176,15 +176,19 @@ class Bicgstab final : public Iteration {
 
     apply(p_, y_, v_);
     dot(stream_, shadow_, v_, shadow_v_);
+    problem_.sum_across(shadow_v_);
     sweep_and_sum<typename K::HalfStep>(stream_, "bicgstab half step", n, ss_, read(control), read(scalars_),
                                         read(shadow_v), read(numbers(v_)), read_write(r));
+    problem_.sum_across(ss_);
     apply(problem_.r, z_, t_);
     sweep_and_sum<typename K::Project>(stream_, "bicgstab project", n, products_, read(numbers(t_)), read(r));
+    problem_.sum_across(products_);
     run_once<typename K::ChooseOmega>(stream_, "bicgstab omega", read_write(control), read_write(scalars_),
                                       read(shadow_v), read(ss_), read(products_));
     sweep_and_sum<typename K::FullStep>(stream_, "bicgstab full step", n, products_, read(control), read(scalars_),
                                         read(numbers(y_)), read(numbers(z_)), read(numbers(t_)), read(numbers(shadow_)),
                                         read_write(r), read_write(numbers(problem_.x)));
+    problem_.sum_across(products_);
     run_once<typename K::ChooseBeta>(stream_, "bicgstab beta", read_write(control), read_write(scalars_),
                                      read(products_));
     sweep<typename K::Direction>(stream_, "bicgstab direction", n, read(control), read(scalars_), read(r),

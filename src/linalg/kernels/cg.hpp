@@ -127,11 +127,13 @@ class Cg final : public Iteration {
       copy(stream_, problem_.r, p_);
       dot(stream_, problem_.r, p_, rz_);
     }
+    problem_.sum_across(rz_);
     run_once<typename K::Start>(stream_, "cg start", read_write(problem_.control), write(scalars_), read(numbers(rz_)));
   }
 
   void iterate() override {
     problem_.a.apply_and_dot(stream_, p_, q_, pq_);
+    problem_.sum_across(pq_);
     if (diagonal_) {
       update_residual<true>(read(diagonal_));
       step();
@@ -139,6 +141,7 @@ class Cg final : public Iteration {
     } else if (problem_.preconditioner != nullptr) {
       update_residual<false>();
       problem_.preconditioner->apply_and_dot(stream_, problem_.r, q_, rz_);  // q is free to hold z
+      problem_.sum_across(rz_);
       step(read(numbers(rz_)));
       update_direction<false>(q_);
     } else {
@@ -156,6 +159,7 @@ class Cg final : public Iteration {
     sweep_and_sum<typename K::template Residual<Diagonal>>(
         stream_, "cg residual", p_.size(), sums_, read(problem_.control), read(scalars_), read(numbers(pq_)),
         read(numbers(q_)), read_write(numbers(problem_.r)), std::move(rest)...);
+    problem_.sum_across(sums_);
   }
 
   template <class... Rest>

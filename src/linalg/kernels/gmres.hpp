@@ -126,10 +126,12 @@ class Gmres final : public Iteration {
 
     const auto h = numbers(h_);
     dot(stream_, basis_[0], w, h_);
+    problem_.sum_across(h.slice(0, 1));
     for (Index i = 0; i <= j; ++i) {
       sweep_and_sum<typename K::Orthogonalise>(stream_, "gmres orthogonalise", w.size(), h.slice(i + 1, 1),
                                                read(h.slice(i, 1)), read(numbers(basis_[i])),
                                                read(numbers(basis_[i + 1])), read_write(numbers(w)));
+      problem_.sum_across(h.slice(i + 1, 1));
     }
     run_once<typename K::Rotate>(stream_, "gmres rotate", read_write(problem_.control), read(h),
                                  read_write(numbers(triangle_)), read_write(rotations_), read_write(numbers(g_)),

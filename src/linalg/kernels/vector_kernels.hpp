@@ -130,16 +130,19 @@ struct NormKernels {
     }
   };
 
-  static void norm2(const Stream& stream, const Buffer<const Float>& x, const Buffer<Float>& result) {
+  static void norm2(const Stream& stream, const Buffer<const Float>& x, const Buffer<Float>& result,
+                    const Distribution* distribution) {
     const Buffer<Squares> squares(stream, 1);
     sweep_and_sum<Square>(stream, "norm2", x.size(), squares, read(x));
+    if (distribution != nullptr) distribution->sum(stream, squares.template reinterpret<Float>());
     run_once<Root>(stream, "norm2 root", read(squares), write(result).only(0, 1));
   }
 };
 
 template <Scalar T>
-void queue_norm2(const Stream& stream, const Buffer<const T>& x, const Buffer<Real<T>>& result) {
-  NormKernels<Real<T>>::norm2(stream, x.template reinterpret<const Real<T>>(), result);
+void queue_norm2(const Stream& stream, const Buffer<const T>& x, const Buffer<Real<T>>& result,
+                 const Distribution* distribution) {
+  NormKernels<Real<T>>::norm2(stream, x.template reinterpret<const Real<T>>(), result, distribution);
 }
 
 }  // namespace RUNNEL_COMPILER

@@ -1,0 +1,34 @@
+// The processes that share a solve. `runnel` has one, by one_rank.cpp. Under a launcher it hands over to `runnel-mpi`,
+// the same program with mpi_ranks.cpp, so that nobody else needs MPI.
+#pragma once
+
+#include <memory>
+#include <runnel/linalg/host_csr.hpp>
+#include <runnel/linalg/linear_operator.hpp>
+#include <span>
+
+namespace runnel::cli::ranks {
+
+/// Until this has been called, there is one rank.
+void start(char** arguments);
+void finish();
+
+/// Ends the others, which may be waiting for this one.
+void abort_others(int status);
+
+int own();
+int count();
+
+// These block.
+void send(int to, std::span<const std::byte> data);
+void receive(int from, std::span<std::byte> data);
+void broadcast(int root, std::span<std::byte> data);
+
+/// The first rank for which it holds; count() if there is none.
+int first_where(bool holds);
+
+/// All ranks call this together, each with its rows.
+template <linalg::Scalar T>
+std::unique_ptr<linalg::LinearOperator<T>> make_matrix(const Stream& stream, const linalg::HostCsr<T>& own_rows);
+
+}  // namespace runnel::cli::ranks

@@ -1,0 +1,203 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <runnel/copy.hpp>
+#include <runnel/error.hpp>
+
+#include "mpi/communicator_state.hpp"
+#include "mpi/requests.hpp"
+
+namespace runnel::mpi {
+
+namespace {
+
+using detail::CommunicatorState;
+using detail::Inside;
+
+/// The memory that MPI is given for a buffer: the buffer itself, or a pinned stand-in.
+template <class Byte>
+class Staged {
+ public:
+  Staged(const CommunicatorState& state, const Stream& stream, const Buffer<Byte>& data, const Where& where,
+         bool only_moved = true)
+      : stream_(stream), data_(data), where_(where) {
+    const Backend backend = data.executor().backend();
+    if (data.space() == Space::pinned || backend == Backend::omp || backend == Backend::reference) return;
+    if (only_moved && state.takes_memory_of(backend)) return;
+    stage_ = Buffer<std::byte>(stream, data.size(), Space::pinned, where);
+  }
+
+  Buffer<Byte> memory() const { return stage_ ? Buffer<Byte>(stage_) : data_; }
+
+  void load() const {
+    if (stage_) copy(stream_, data_, stage_, where_);
+  }
+  void store(Index offset, Index count) const {
+    if (stage_) copy(stream_, stage_.slice(offset, count), data_.slice(offset, count), where_);
+  }
+  void store() const { store(0, data_.size()); }
+
+ private:
+  const Stream& stream_;
+  const Buffer<Byte>& data_;
+  Where where_;
+  Buffer<std::byte> stage_;
+};
+
+void check_tag(const char* call, int tag) {
+  constexpr int largest = 32767;  // what every MPI allows
+  if (tag < 0 || tag > largest)
+    throw InvalidArgument(fmt::format("{}: tag {} is not from 0 to {}", call, tag, largest));
+}
+
+std::vector<Part> in_bytes(const CommunicatorState& state, std::vector<Part> parts, Index size, Index element_size) {
+  for (Part& part : parts) {
+    state.check_rank("exchange", part.rank);
+    detail::check_range("exchange", part.offset, part.count, size / element_size);
+    part.offset *= element_size;
+    part.count *= element_size;
+  }
+  return parts;
+}
+
+/// Joins neighbouring parts, which must not overlap.
+std::vector<Part> runs_of(std::vector<Part> parts) {
+  std::erase_if(parts, [](const Part& part) { return part.count == 0; });
+  std::ranges::sort(parts, {}, &Part::offset);
+  std::vector<Part> runs;
+  for (const Part& part : parts) {
+    const Index end = runs.empty() ? -1 : runs.back().offset + runs.back().count;
+    if (part.offset < end) throw InvalidArgument("exchange: two parts that are received overlap");
+    if (part.offset == end) {
+      runs.back().count += part.count;
+    } else {
+      runs.push_back(part);
+    }
+  }
+  return runs;
+}
+
+void require_apart(const std::byte* outgoing, const std::vector<Part>& sends, const std::byte* incoming,
+                   const std::vector<Part>& runs) {
+  const std::less<const std::byte*> before;
+  for (const Part& send : sends) {
+    for (const Part& run : runs) {
+      if (send.count != 0 && before(outgoing + send.offset, incoming + run.offset + run.count) &&
+          before(incoming + run.offset, outgoing + send.offset + send.count)) {
+        throw InvalidArgument("exchange: a part that is sent overlaps one that is received");
+      }
+    }
+  }
+}
+
+MPI_Op operation_of(Reduction reduction, MPI_Datatype type) {
+  if (reduction == Reduction::sum) return MPI_SUM;
+  if (type == MPI_C_FLOAT_COMPLEX || type == MPI_C_DOUBLE_COMPLEX) {
+    throw InvalidArgument("all_reduce: complex numbers can only be summed");
+  }
+  return reduction == Reduction::minimum ? MPI_MIN : MPI_MAX;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not follow a request into Requests
+Communicator::Communicator(MPI_Comm comm, const CommunicatorOptions& options)
+    : state_(std::make_shared<CommunicatorState>(comm, options)) {}
+
+int Communicator::rank() const { return Inside::of(*this).rank; }
+int Communicator::size() const { return Inside::of(*this).size; }
+
+void Communicator::send_bytes(const Stream& stream, const Outgoing& data, int to, int tag, const Where& where) const {
+  Inside::of(*this).check_rank("send", to);
+  check_tag("send", tag);
+  const Staged staged(*state_, stream, data, where);
+  staged.load();
+  const auto send = [state = state_, bytes = data.size(), to, tag](const std::byte* memory, char* /*turn*/) {
+    Requests requests;
+    requests.send(state->messages, memory, bytes, to, tag);
+    requests.complete();
+  };
+  stream.enqueue({"mpi send", where}, send, read(staged.memory()),
+                 state_->turn(stream, {Channel::Kind::send, to, tag}));
+}
+
+void Communicator::receive_bytes(const Stream& stream, const Incoming& data, int from, int tag,
+                                 const Where& where) const {
+  Inside::of(*this).check_rank("receive", from);
+  check_tag("receive", tag);
+  const Staged staged(*state_, stream, data, where);
+  const auto receive = [state = state_, bytes = data.size(), from, tag](std::byte* memory, char* /*turn*/) {
+    Requests requests;
+    requests.receive(state->messages, memory, bytes, from, tag);
+    requests.complete();
+  };
+  stream.enqueue({"mpi receive", where}, receive, write(staged.memory()),
+                 state_->turn(stream, {Channel::Kind::receive, from, tag}));
+  staged.store();
+}
+
+void Communicator::exchange_bytes(const Stream& stream, const Outgoing& outgoing, const std::vector<Part>& sends,
+                                  const Incoming& incoming, const std::vector<Part>& receives, Index element_size,
+                                  const Where& where) const {
+  std::vector<Part> byte_sends = in_bytes(Inside::of(*this), sends, outgoing.size(), element_size);
+  std::vector<Part> byte_receives = in_bytes(*state_, receives, incoming.size(), element_size);
+  const std::vector<Part> runs = runs_of(byte_receives);
+  require_apart(outgoing.data(), byte_sends, incoming.data(), runs);
+  const Staged source(*state_, stream, outgoing, where);
+  const Staged target(*state_, stream, incoming, where);
+  source.load();
+  auto exchange = [state = state_, out = std::move(byte_sends), in = std::move(byte_receives)](
+                      const std::byte* from, std::byte* to, char* /*turn*/) {
+    Requests requests;
+    for (const Part& part : in) requests.receive(state->collectives, to + part.offset, part.count, part.rank, 0);
+    for (const Part& part : out) requests.send(state->collectives, from + part.offset, part.count, part.rank, 0);
+    requests.complete();
+  };
+  stream.enqueue({"mpi exchange", where}, std::move(exchange), read(source.memory()), write(target.memory()),
+                 state_->turn(stream, {}));
+  for (const Part& run : runs) target.store(run.offset, run.count);
+}
+
+void Communicator::broadcast_bytes(const Stream& stream, const Incoming& data, int root, const Where& where) const {
+  Inside::of(*this).check_rank("broadcast", root);
+  const Staged staged(*state_, stream, data, where);
+  const auto broadcast = [state = state_, bytes = data.size(), root](const std::byte* memory, char* /*turn*/) {
+    Requests requests;
+    in_pieces(bytes, [&](Index offset, int count) {
+      check(MPI_Ibcast(const_cast<std::byte*>(memory) + offset, count, MPI_BYTE, root, state->collectives,
+                       requests.add("a broadcast")),
+            "MPI_Ibcast");
+    });
+    requests.complete();
+  };
+  if (root == state_->rank) {
+    staged.load();
+    stream.enqueue({"mpi broadcast", where}, broadcast, read(staged.memory()), state_->turn(stream, {}));
+  } else {
+    stream.enqueue({"mpi broadcast", where}, broadcast, write(staged.memory()), state_->turn(stream, {}));
+    staged.store();
+  }
+}
+
+void Communicator::reduce_bytes(const Stream& stream, const Incoming& data, Index count, MPI_Datatype type,
+                                Reduction reduction, const Where& where) const {
+  MPI_Op operation = operation_of(reduction, type);
+  // Open MPI's non-blocking reductions do their arithmetic on the host, even where its messages take device memory.
+  const Staged staged(Inside::of(*this), stream, data, where, false);
+  staged.load();
+  const Index element_size = data.size() / std::max<Index>(count, 1);
+  const auto reduce = [state = state_, count, element_size, type, operation](std::byte* memory, char* /*turn*/) {
+    Requests requests;
+    in_pieces(count, [&](Index offset, int piece) {
+      check(MPI_Iallreduce(MPI_IN_PLACE, memory + offset * element_size, piece, type, operation, state->collectives,
+                           requests.add("an all-reduce")),
+            "MPI_Iallreduce");
+    });
+    requests.complete();
+  };
+  stream.enqueue({"mpi all_reduce", where}, reduce, read_write(staged.memory()), state_->turn(stream, {}));
+  staged.store();
+}
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
+}  // namespace runnel::mpi

@@ -1,0 +1,113 @@
+#include "mpi/communicator_state.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+#include <runnel/error.hpp>
+
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+namespace runnel::mpi {
+
+namespace {
+
+bool is_finalised() noexcept {
+  int finalised = 0;
+  MPI_Finalized(&finalised);
+  return finalised != 0;
+}
+
+MPI_Comm checked(MPI_Comm comm) {
+  require_running();
+  int level = 0;
+  check(MPI_Query_thread(&level), "MPI_Query_thread");
+  if (level < MPI_THREAD_MULTIPLE) {
+    throw Unavailable(
+        "streams call MPI from several threads, and its thread level is too low; start it with MPI_Init_thread and "
+        "MPI_THREAD_MULTIPLE");
+  }
+  int is_inter = 0;
+  if (comm == MPI_COMM_NULL || MPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS || is_inter != 0) {
+    throw InvalidArgument("Communicator: it needs an intra-communicator that is not MPI_COMM_NULL");
+  }
+  return comm;
+}
+
+std::optional<bool> gpu_aware_by_variable() {
+  const char* value = std::getenv("RUNNEL_MPI_GPU_AWARE");
+  const std::string_view text = value != nullptr ? value : "";
+  if (text.empty()) return std::nullopt;
+  if (text != "0" && text != "1")
+    throw InvalidArgument(fmt::format("RUNNEL_MPI_GPU_AWARE: \"{}\" is neither 1 nor 0", text));
+  return text == "1";
+}
+
+bool says_it_is_aware_of([[maybe_unused]] Backend backend) {
+#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+  if (backend == Backend::cuda) return MPIX_Query_cuda_support() != 0;
+#endif
+#if defined(MPIX_ROCM_AWARE_SUPPORT) && MPIX_ROCM_AWARE_SUPPORT
+  if (backend == Backend::hip) return MPIX_Query_rocm_support() != 0;
+#endif
+  return false;
+}
+
+}  // namespace
+
+void check(int status, const char* call) {
+  if (status == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(status, text.data(), &length);
+  throw Error(fmt::format("{} failed: {}", call, text.data()));
+}
+
+void require_running() {
+  int started = 0;
+  MPI_Initialized(&started);
+  if (started == 0) throw Unavailable("MPI has not been started; call MPI_Init_thread with MPI_THREAD_MULTIPLE first");
+  if (is_finalised()) throw Unavailable("MPI has been finalised; synchronize the streams that communicate before that");
+}
+
+OwnComm::OwnComm(MPI_Comm original) {
+  check(MPI_Comm_dup(original, &comm_), "MPI_Comm_dup");
+  MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
+}
+
+OwnComm::~OwnComm() {
+  if (!is_finalised()) MPI_Comm_free(&comm_);
+}
+
+}  // namespace runnel::mpi
+
+namespace runnel::detail {
+
+CommunicatorState::CommunicatorState(MPI_Comm comm, const mpi::CommunicatorOptions& options)
+    : collectives(mpi::checked(comm)),
+      messages(comm),
+      set_up(comm),
+      gpu_aware_(options.gpu_aware ? options.gpu_aware : mpi::gpu_aware_by_variable()) {
+  MPI_Comm_rank(comm, &rank);
+  MPI_Comm_size(comm, &size);
+}
+
+Access<char> CommunicatorState::turn(const Stream& stream, const mpi::Channel& channel) {
+  std::unique_lock guard(mutex_);
+  char* const token = &tokens_[channel];
+  guard.unlock();
+  return write(Buffer<char>::borrow(stream.executor(), token, 1));
+}
+
+bool CommunicatorState::takes_memory_of(Backend backend) const {
+  return backend != Backend::sim && gpu_aware_.value_or(mpi::says_it_is_aware_of(backend));
+}
+
+void CommunicatorState::check_rank(const char* call, int other) const {
+  if (other < 0 || other >= size)
+    throw InvalidArgument(fmt::format("{}: rank {} is not from 0 to {}", call, other, size - 1));
+}
+
+}  // namespace runnel::detail

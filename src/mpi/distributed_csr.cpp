@@ -1,0 +1,147 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <runnel/copy.hpp>
+#include <runnel/linalg/csr.hpp>
+
+#include "linalg/checks.hpp"
+#include "linalg/instantiate.hpp"
+#include "mpi/communicator_state.hpp"
+#include "mpi/halo_operations.hpp"
+#include "mpi/halo_plan.hpp"
+
+namespace runnel::mpi {
+
+namespace {
+
+using linalg::HostCsr;
+using linalg::Scalar;
+
+RowPartition partition_of_square(const Communicator& communicator, Index own_rows, Index columns) {
+  RowPartition partition(communicator, own_rows);
+  int fits = columns == partition.global_size() ? 1 : 0;
+  check(MPI_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, detail::Inside::of(communicator).set_up),
+        "MPI_Allreduce");
+  if (fits != 0) return partition;
+  throw InvalidArgument(fmt::format(
+      "DistributedCsr: the ranks have {} rows together, and not all have that many columns", partition.global_size()));
+}
+
+/// The entries in the columns [first, first + rows).
+template <Scalar T>
+HostCsr<T> own_block(const HostCsr<T>& matrix, Index first) {
+  std::vector<Index> offsets{0};
+  std::vector<std::int32_t> columns;
+  std::vector<T> values;
+  offsets.reserve(matrix.rows() + 1);
+  columns.reserve(matrix.entries());
+  values.reserve(matrix.entries());
+  for (Index row = 0; row < matrix.rows(); ++row) {
+    for (Index k = matrix.row_offsets()[row]; k < matrix.row_offsets()[row + 1]; ++k) {
+      const Index column = matrix.column_indices()[k] - first;
+      if (column < 0 || column >= matrix.rows()) continue;
+      columns.push_back(static_cast<std::int32_t>(column));
+      values.push_back(matrix.values()[k]);
+    }
+    offsets.push_back(std::ssize(values));
+  }
+  return {matrix.rows(), matrix.rows(), std::move(offsets), std::move(columns), std::move(values)};
+}
+
+template <Scalar T>
+Boundary<T> boundary_of(const Stream& stream, const HostCsr<T>& matrix, Index first,
+                        const std::vector<std::int32_t>& ghosts) {
+  std::vector<std::int32_t> rows;
+  std::vector<Index> offsets{0};
+  std::vector<std::int32_t> places;
+  std::vector<T> values;
+  for (std::int32_t row = 0; row < matrix.rows(); ++row) {
+    for (Index k = matrix.row_offsets()[row]; k < matrix.row_offsets()[row + 1]; ++k) {
+      const std::int32_t column = matrix.column_indices()[k];
+      if (column >= first && column < first + matrix.rows()) continue;
+      places.push_back(static_cast<std::int32_t>(std::ranges::lower_bound(ghosts, column) - ghosts.begin()));
+      values.push_back(matrix.values()[k]);
+    }
+    if (std::ssize(values) == offsets.back()) continue;
+    rows.push_back(row);
+    offsets.push_back(std::ssize(values));
+  }
+  return {to_device(stream, rows), to_device(stream, offsets), to_device(stream, places), to_device(stream, values)};
+}
+
+}  // namespace
+
+template <Scalar T>
+struct DistributedCsr<T>::Parts {
+  Parts(const Stream& stream, const Communicator& communicator, const HostCsr<T>& matrix)
+      : partition(partition_of_square(communicator, matrix.rows(), matrix.columns())),
+        plan(partition, matrix.column_indices()),
+        own(stream, own_block(matrix, partition.first_row())),
+        boundary(boundary_of(stream, matrix, partition.first_row(), plan.ghosts)),
+        wanted(to_device(stream, plan.wanted)),
+        outgoing(stream, wanted.size()),
+        halo(stream, std::ssize(plan.ghosts)),
+        boundary_dot(stream, 1),
+        halo_stream(stream.executor(), {Priority::high, StreamType::nonblocking, "halo"}) {
+    stream.synchronize();  // so that a graph, which cannot wait for outside work, may use all this
+  }
+
+  /// Queues y = A x, with multiply_own() for the entries that need no halo.
+  template <class Multiply>
+  void apply(const Stream& stream, const Buffer<const T>& x, const Buffer<T>& y, const Multiply& multiply_own) const {
+    if (plan.sends.empty() && plan.receives.empty()) return multiply_own();
+    // Whatever is refused must be so before a message is on its way.
+    linalg::require_size("DistributedCsr::apply", "x", x.size(), own.rows());
+    linalg::require_size("DistributedCsr::apply", "y", y.size(), own.rows());
+    linalg::require_apart("DistributedCsr::apply", x, y);
+    operations.pack(stream, wanted, x, outgoing);
+    partition.communicator().exchange(halo_stream, outgoing, plan.sends, halo, plan.receives);
+    multiply_own();
+    stream.wait(halo_stream);
+    operations.add_boundary(stream, boundary, halo, x, y, boundary_dot);
+  }
+
+  HaloOperations<T> operations;
+  RowPartition partition;
+  HaloPlan plan;
+  linalg::Csr<T> own;
+  Boundary<T> boundary;
+  Buffer<std::int32_t> wanted;
+  Buffer<T> outgoing;
+  Buffer<T> halo;
+  Buffer<T> boundary_dot;
+  Stream halo_stream;
+};
+
+template <Scalar T>
+DistributedCsr<T>::DistributedCsr(const Stream& stream, const Communicator& communicator, const HostCsr<T>& own_rows)
+    : parts_(std::make_shared<Parts>(stream, communicator, own_rows)) {}
+
+template <Scalar T>
+const RowPartition& DistributedCsr<T>::partition() const noexcept {
+  return parts_->partition;
+}
+
+template <Scalar T>
+Index DistributedCsr<T>::rows() const {
+  return parts_->own.rows();
+}
+
+template <Scalar T>
+void DistributedCsr<T>::apply(const Stream& stream, const Buffer<const T>& x, const Buffer<T>& y) const {
+  parts_->apply(stream, x, y, [&] { parts_->own.apply(stream, x, y); });
+}
+
+template <Scalar T>
+void DistributedCsr<T>::apply_and_dot(const Stream& stream, const Buffer<const T>& x, const Buffer<T>& y,
+                                      const Buffer<T>& result) const {
+  const Buffer<T> dot = result.slice(0, 1);
+  parts_->apply(stream, x, y, [&] { parts_->own.apply_and_dot(stream, x, y, dot); });
+  if (parts_->halo.size() != 0) linalg::axpy(stream, 1, parts_->boundary_dot, dot);
+}
+
+#define RUNNEL_INSTANTIATE(T) template class DistributedCsr<T>
+RUNNEL_FOR_EACH_SCALAR(RUNNEL_INSTANTIATE);
+#undef RUNNEL_INSTANTIATE
+
+}  // namespace runnel::mpi

@@ -1,0 +1,69 @@
+#include "mpi/requests.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <runnel/error.hpp>
+#include <thread>
+
+#include "mpi/communicator_state.hpp"
+
+namespace runnel::mpi {
+
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not follow a request into `await`
+Requests::Requests() { require_running(); }
+
+Requests::~Requests() {
+  for (Pending& pending : pending_) {
+    if (pending.request == MPI_REQUEST_NULL) continue;
+    if (pending.expected_bytes >= 0) MPI_Cancel(&pending.request);
+    await(pending, MPI_STATUS_IGNORE);
+  }
+}
+
+void Requests::send(MPI_Comm comm, const std::byte* data, Index bytes, int to, int tag) {
+  in_pieces(bytes, [&](Index offset, int count) {
+    check(MPI_Isend(data + offset, count, MPI_BYTE, to, tag, comm, add("a send")), "MPI_Isend");
+  });
+}
+
+void Requests::receive(MPI_Comm comm, std::byte* data, Index bytes, int from, int tag) {
+  in_pieces(bytes, [&](Index offset, int count) {
+    check(MPI_Irecv(data + offset, count, MPI_BYTE, from, tag, comm, add("a receive")), "MPI_Irecv");
+    pending_.back().expected_bytes = count;
+  });
+}
+
+int Requests::await(Pending& pending, MPI_Status* status) noexcept {
+  constexpr int spins = 16;
+  constexpr int yields = 20000;
+  for (int tests = 0;; tests += tests < spins + yields ? 1 : 0) {
+    int done = 0;
+    const int result = MPI_Test(&pending.request, &done, status);
+    if (result != MPI_SUCCESS || done != 0) {
+      pending.request = MPI_REQUEST_NULL;
+      return result;
+    }
+    if (tests == spins + yields) {
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
+    } else if (tests >= spins) {
+      std::this_thread::yield();
+    }
+  }
+}
+
+void Requests::complete() {
+  for (Pending& pending : pending_) {
+    MPI_Status status;
+    check(await(pending, &status), pending.call);
+    if (pending.expected_bytes < 0) continue;
+    int bytes = 0;
+    MPI_Get_count(&status, MPI_BYTE, &bytes);
+    if (bytes == pending.expected_bytes) continue;
+    throw Error(
+        fmt::format("rank {} sent {} bytes, and {} were expected", status.MPI_SOURCE, bytes, pending.expected_bytes));
+  }
+}
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
+}  // namespace runnel::mpi

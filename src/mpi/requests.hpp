@@ -1,0 +1,51 @@
+// Requests: the calls of MPI that one task has started.
+#pragma once
+
+#include <mpi.h>
+
+#include <runnel/config.hpp>
+#include <vector>
+
+namespace runnel::mpi {
+
+/// Calls function(offset, count) for pieces of so many items that MPI's `int` can count, and for at least one.
+template <class Function>
+void in_pieces(Index count, const Function& function) {
+  constexpr Index longest = Index{1} << 30;
+  Index offset = 0;
+  for (; count - offset >= longest; offset += longest) function(offset, static_cast<int>(longest));
+  function(offset, static_cast<int>(count - offset));
+}
+
+class Requests {
+ public:
+  /// Throws unless MPI is running.
+  Requests();
+  Requests(const Requests&) = delete;
+  Requests& operator=(const Requests&) = delete;
+
+  /// After an error, MPI must be done with the task's memory before the task ends.
+  ~Requests();
+
+  void send(MPI_Comm comm, const std::byte* data, Index bytes, int to, int tag);
+  void receive(MPI_Comm comm, std::byte* data, Index bytes, int from, int tag);
+
+  /// A place for a collective's request.
+  MPI_Request* add(const char* call) { return &pending_.emplace_back(Pending{MPI_REQUEST_NULL, call}).request; }
+
+  /// Gives up the core while it waits, which MPI's own wait does not: a kernel of this rank may need it.
+  void complete();
+
+ private:
+  struct Pending {
+    MPI_Request request;
+    const char* call;
+    int expected_bytes = -1;  // of a receive
+  };
+
+  static int await(Pending& pending, MPI_Status* status) noexcept;
+
+  std::vector<Pending> pending_;
+};
+
+}  // namespace runnel::mpi

@@ -3,10 +3,13 @@
 #   make run [MATRIX=file.mtx] [ARGS=...]   solve a system; without MATRIX, a built-in Poisson problem
 #   make test                               build, and test the host backends and, if nvcc is found, CUDA
 #   make test-hip, make test-sycl           install that toolchain, then build and test its backend
+#   make test-package                       build users' projects against an install, the sources and the packages
 #   make test-asan, make test-tsan          the tests under the sanitizers
 #   make lint                               formatting, clang-tidy and the layering check
 #   make bench [MATRICES=...] [ONLY=cg]     time Runnel beside oneTBB, OpenMP, malloc, Eigen, MKL and PETSc
 #   make install PREFIX=/some/where
+#   make package                            a .deb and a .tar.gz, in build/packages
+#   make docs                               the reference, in build/reference
 
 PREFIX ?= /usr/local
 export RUNNEL_SYCL_PREFIX ?= $(HOME)/.cache/runnel/sycl
@@ -16,7 +19,7 @@ JOBS ?= $(shell nproc)
 # $(call build,preset,package groups,more arguments for the build)
 build = scripts/install-packages $(2) && cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1) -j $(JOBS) $(3)
 
-.PHONY: all run test test-hip test-sycl test-asan test-tsan lint format bench install clean
+.PHONY: all run test test-hip test-sycl test-package test-asan test-tsan lint format bench install package docs clean
 
 all:
 	@$(call build,release,build)
@@ -26,7 +29,7 @@ run: all
 
 test:
 	@$(call build,test,build test)
-	@ctest --preset test -j $(JOBS) -LE 'hip|sycl'
+	@ctest --preset test -j $(JOBS) -LE 'hip|sycl|package'
 
 test-hip:
 	@$(call build,test,build test hip)
@@ -36,6 +39,10 @@ test-sycl:
 	@scripts/install-sycl "$(RUNNEL_SYCL_PREFIX)"
 	@$(call build,test,build test)
 	@ctest --preset test -j $(JOBS) -L sycl
+
+test-package:
+	@$(call build,test,build test pack consumers)
+	@ctest --preset test -j $(JOBS) -L package
 
 test-asan test-tsan: test-%:
 	@$(call build,$*,build test)
@@ -57,6 +64,16 @@ bench:
 
 install: all
 	@cmake --install build/release --prefix "$(PREFIX)"
+
+package: all
+	@scripts/install-packages pack
+	@cpack --config build/release/CPackConfig.cmake -B build/packages
+
+docs:
+	@scripts/install-packages docs
+	@mkdir -p build
+	@doxygen docs/Doxyfile
+	@echo "The reference is build/reference/index.html"
 
 clean:
 	rm -rf build

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <runnel/runnel.hpp>
+#include <thread>
 
 #include "sections.hpp"
 #include "table.hpp"
@@ -50,6 +51,36 @@ void compare_kernels() {
   compare_axpy("8K", 8 << 10, 1 / 0.7);
   compare_axpy("64K", 64 << 10, 1);
   compare_axpy("4M", 4 << 20, 1);
+}
+
+void compare_own_openmp() {
+  constexpr Index n = 64 << 10;
+  constexpr int batch = 500;
+  const Stream stream(Executor::open("omp"));
+  const Buffer<double> other(stream, 1 << 20);
+  const std::vector<double> x(n, 1);
+  std::vector<double> y(n);
+  const Measure loop = per_operation(batch, [&] {
+    for (int k = 0; k < batch; ++k) plain_axpy(n, x.data(), y.data());
+  });
+  const auto after = [&](auto prepare) -> Measure {
+    return [&, prepare] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(120));  // until the runtime's threads have gone to sleep
+      prepare();
+      return loop();
+    };
+  };
+  const std::vector<Peer> asleep{{"Runnel asleep", after([] {})}};
+  compare("own OpenMP loop, after a synchronize", microseconds, after([&] {
+            fill(stream, other, 1.0);
+            stream.synchronize();
+          }),
+          asleep);
+  compare("own OpenMP loop, after polling", microseconds, after([&] {
+            fill(stream, other, 1.0);
+            while (!stream.idle()) std::this_thread::yield();
+          }),
+          asleep);
 }
 
 }  // namespace runnel::benchmarks

@@ -22,6 +22,7 @@ void run(const std::vector<std::string>& arguments, const std::filesystem::path&
       {"allocation", compare_allocation},
       {"compilation", [&] { compare_compilation(scratch); }},
       {"kernels", compare_kernels},
+      {"openmp", compare_own_openmp},
       {"cg", [&] { compare_cg(scratch, files, true); }},
       {"small-cg", [&] { compare_cg(scratch, files, false); }},
       {"ranks", [&] { compare_ranks(scratch); }},

@@ -11,6 +11,7 @@ void compare_tasks();
 void compare_allocation();
 void compare_compilation(const std::filesystem::path& scratch);
 void compare_kernels();
+void compare_own_openmp();
 void compare_cg(const std::filesystem::path& scratch, const std::vector<std::string>& files, bool with_large);
 void compare_ranks(const std::filesystem::path& scratch);
 void compare_scaling();

@@ -1,6 +1,9 @@
 # The settings that all of Runnel's own targets share. None of them reaches a parent project or a user.
 
 set(RUNNEL_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion)
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  list(APPEND RUNNEL_WARNINGS -Wno-deprecated-declarations)  # it finds one inside libstdc++ 12's stable_sort
+endif()
 if(RUNNEL_WARNINGS_AS_ERRORS)
   list(APPEND RUNNEL_WARNINGS -Werror)
 endif()

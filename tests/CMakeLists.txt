@@ -50,6 +50,7 @@ endfunction()
 
 runnel_add_tests(test-conformance
   conformance/accesses_test.cpp
+  conformance/c_interface_test.cpp
   conformance/executors_test.cpp
   conformance/failures_test.cpp
   conformance/graphs_test.cpp
@@ -65,7 +66,8 @@ runnel_add_tests(test-conformance
 target_link_libraries(test-conformance PRIVATE rapidcheck)
 runnel_add_kernels(test-conformance SOURCES conformance/kernels.cpp)
 
-runnel_add_tests(test-host core/host_test.cpp)
+runnel_add_tests(test-host core/host_test.cpp core/openmp_test.cpp)
+target_link_libraries(test-host PRIVATE OpenMP::OpenMP_CXX)
 add_dependencies(test-host runnel-profile)
 
 runnel_add_tests(test-linalg
@@ -80,7 +82,7 @@ runnel_add_tests(test-linalg
   linalg/vector_test.cpp
   profile/tools_test.cpp)
 target_link_libraries(test-linalg PRIVATE runnel::linalg nlohmann_json::nlohmann_json ZLIB::ZLIB)
-add_dependencies(test-linalg runnel-command example-heat profiled)
+add_dependencies(test-linalg runnel-command example-heat example-pipeline profiled)
 
 add_executable(profiled profile/subject.cpp)
 runnel_configure_target(profiled)
@@ -99,7 +101,10 @@ foreach(set baseline avx2)
     $<TARGET_FILE:test-linalg> "--gtest_filter=*Vectors*:*Sparse*:*Solvers*")
 endforeach()
 if(NOT RUNNEL_SANITIZED)
-  runnel_add_script_test(Package "${CMAKE_CURRENT_SOURCE_DIR}/package/consume.sh" "${runnel_BINARY_DIR}" "${CMAKE_CXX_COMPILER}")
+  foreach(way moved fetched packed)
+    runnel_add_script_test(Package.${way} "${CMAKE_CURRENT_SOURCE_DIR}/package/${way}.sh" "${runnel_BINARY_DIR}")
+    set_tests_properties(Package.${way} PROPERTIES LABELS package TIMEOUT 900)
+  endforeach()
   runnel_add_script_test(LayeringCheckBites "${CMAKE_CURRENT_SOURCE_DIR}/package/layers.sh")
 
   file(GLOB pages RELATIVE "${runnel_SOURCE_DIR}" CONFIGURE_DEPENDS "${runnel_SOURCE_DIR}/docs/*.md")

@@ -12,6 +12,11 @@ runnel_add_library(runnel runnel
   ../backends/sim/reporter.cpp
   ../backends/sim/source_line.cpp
   ../backends/sim/watch.cpp
+  ../c_api/boundary.cpp
+  ../c_api/memory.cpp
+  ../c_api/native.cpp
+  ../c_api/streams.cpp
+  ../c_api/work.cpp
   access_log.cpp
   adoption.cpp
   allocation.cpp

@@ -12,10 +12,13 @@
 namespace runnel::core {
 namespace {
 
-// When a lane's thread ends, so does its OpenMP team. While that exists, libgomp sees more threads than cores, and
-// stops the program's own teams from spinning.
-constexpr std::chrono::milliseconds lane_patience{50};
-constexpr std::chrono::milliseconds task_patience{2000};
+/// How long an idle thread stays. When a lane's thread ends, so does its OpenMP team. While that exists, libgomp sees
+/// more threads than cores, and stops the program's own teams from spinning; so it stays only a few times as long as
+/// a new team would take to make.
+std::chrono::microseconds patience_of(const backend::HostDevice* device) noexcept {
+  if (device == nullptr) return std::chrono::seconds(2);
+  return std::chrono::microseconds(500 + 250 * device->attributes().compute_units);
+}
 
 int core_count() noexcept {
   static const int count = static_cast<int>(std::max(2U, std::thread::hardware_concurrency()));
@@ -100,7 +103,7 @@ void Crew::work() {
     dispatch_now();
 
     ++sleeping_;
-    while (wake_ups_ == 0 && lock.wait_for(signal_, device_ != nullptr ? lane_patience : task_patience)) {
+    while (wake_ups_ == 0 && lock.wait_for(signal_, patience_of(device_))) {
     }
     if (wake_ups_ == 0) {
       --sleeping_;

@@ -180,6 +180,15 @@ TEST_F(Command, CheckSummarisesTheReportsOfAnUnchangedProgram) {
   EXPECT_EQ(shell(heat).status, 0);
 }
 
+TEST_F(Command, CheckFindsARaceInCAndNamesItsLines) {
+  EXPECT_EQ(shell(program("example-pipeline")).out, "999000\n");
+  EXPECT_EQ(run("check -- " + program("example-pipeline")).status, 0);
+  const Outcome outcome = run("check -- " + program("example-pipeline") + "--skip-wait");
+  EXPECT_EQ(outcome.status, 66);
+  EXPECT_THAT(outcome.errors, testing::ContainsRegex(R"("number" +on stream "producer" \(pipeline\.c:[1-9])"));
+  EXPECT_THAT(outcome.errors, testing::ContainsRegex(R"("sum" +on stream "consumer" \(pipeline\.c:[1-9])"));
+}
+
 TEST_F(Command, CheckDoesNotPassAProgramThatItCouldNotCheck) {
   const Outcome unchecked = run("check -- true");
   EXPECT_EQ(unchecked.status, 2);

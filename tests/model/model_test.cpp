@@ -1,5 +1,6 @@
 // What only the model can show about the CUDA and HIP source, and that the model does forbid what it should.
 #include <nvtx3/nvToolsExt.h>
+#include <runnel/runnel.h>
 
 #include <runnel/native/cuda.hpp>
 #include <thread>
@@ -204,6 +205,29 @@ TEST_F(Model, R20_HandlesAreMadeOneByOneBoundOnceAndLentInTheStatedMode) {
   EXPECT_EQ(handle_of(second, [](NativeContext& context) { return cuda::sparse(context); }).stream,
             cuda::stream(second));
   EXPECT_EQ(model::counters().handles_created, before + 3);
+}
+
+TEST_F(Model, R20_CIsLentTheSameHandlesOnAnAdoptedStream) {
+  cudaStream_t native = make_native_stream(1);
+  runnel_stream adopted = nullptr;
+  ASSERT_EQ(runnel_stream_adopt(RUNNEL_BACKEND_CUDA, native, &adopted), RUNNEL_OK);
+  const runnel_native_call compare = [](runnel_context context, void* const* /*pointers*/, const void* arguments) {
+    std::array<void*, 3> lent{};
+    for (const int library : {RUNNEL_LIBRARY_BLAS, RUNNEL_LIBRARY_SOLVER, RUNNEL_LIBRARY_SPARSE}) {
+      if (const int status = runnel_context_handle(context, library, RUNNEL_SCALARS_DEVICE, &lent.at(library)))
+        return status;
+      EXPECT_EQ(static_cast<model::Handle*>(lent.at(library))->stream, *static_cast<const cudaStream_t*>(arguments));
+    }
+    EXPECT_EQ(static_cast<model::Handle*>(lent[0])->mode, CUBLAS_POINTER_MODE_DEVICE);
+    auto& in_cpp = *reinterpret_cast<NativeContext*>(context);
+    EXPECT_THAT(lent, testing::ElementsAre(cuda::blas(in_cpp), cuda::solver(in_cpp), cuda::sparse(in_cpp)));
+    return 0;
+  };
+  EXPECT_EQ(
+      runnel_enqueue_native(adopted, "compare", compare, nullptr, 0, static_cast<const void*>(&native), sizeof(void*)),
+      RUNNEL_OK);
+  EXPECT_EQ(runnel_stream_synchronize(adopted), RUNNEL_OK) << runnel_message();
+  runnel_stream_release(adopted);
 }
 
 TEST_F(Model, R20_AdoptingOnceACallMakesOneHandle) {

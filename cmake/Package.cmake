@@ -1,0 +1,11 @@
+# What `cpack` makes: a .deb and a .tar.gz of the whole install.
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_CONTACT "The Runnel developers" CACHE STRING "The maintainer that the .deb names")
+set(CPACK_PACKAGE_VENDOR "The Runnel developers")
+set(CPACK_PACKAGE_DESCRIPTION "Asynchronous streams, pooled memory and kernels on CPUs and GPUs, with sparse solvers.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)

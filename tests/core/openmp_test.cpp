@@ -1,0 +1,92 @@
+// A program's own OpenMP beside Runnel. What could slow it is tested here; the benchmark `openmp` times it.
+#include <omp.h>
+#include <sched.h>
+
+#include <filesystem>
+
+#include "support/executors.hpp"
+#include "support/files.hpp"
+#include "support/gate.hpp"
+#include "support/process.hpp"
+
+namespace runnel::test {
+namespace {
+
+#ifndef __SANITIZE_THREAD__  // which cannot see how libgomp orders its threads
+struct OwnLoop {
+  OwnLoop() {
+    double total = 0;
+#pragma omp parallel for reduction(+ : total) schedule(static)
+    for (int i = 1; i <= 100000; ++i) {
+      total += 1.0 / i;
+      if (i == 1) threads = omp_get_num_threads();
+    }
+    sum = total;
+    cpu_set_t mask;
+    sched_getaffinity(0, sizeof mask, &mask);
+    cpus = CPU_COUNT(&mask);
+  }
+  bool operator==(const OwnLoop&) const = default;
+
+  double sum = 0;
+  int threads = 0;
+  int cpus = 0;
+  int levels = omp_get_max_active_levels();
+  int dynamic = omp_get_dynamic();
+};
+
+/// Queues kernels that are long enough to be shared among the team.
+Buffer<double> queue_sum(const Stream& stream) {
+  const Buffer<double> x(stream, 1 << 18);
+  Buffer<double> sum(stream, 1);
+  fill(stream, x, 0.5);
+  parallel_sum(stream, "sum", x.size(), sum, [](Index i, const double* from) { return from[i]; }, read(x));
+  return sum;
+}
+
+TEST(OwnOpenMp, KeepsItsTeamSettingsAndResultsWhileKernelsRun) {
+  const ScopedVariable threads("OMP_NUM_THREADS", "2");  // whose sum has one order
+  in_new_process([] {
+    const OwnLoop alone;
+    EXPECT_EQ(alone.threads, 2);
+    const Stream stream(Executor::open("omp"));
+    for (int round = 0; round < 20; ++round) {
+      const Buffer<double> sum = queue_sum(stream);
+      EXPECT_EQ(OwnLoop(), alone);
+      EXPECT_EQ(to_host(stream, sum)[0], 1 << 17);
+    }
+    stream.enqueue("own loop", [&] { EXPECT_EQ(OwnLoop().sum, alone.sum); });
+    stream.synchronize();
+  });
+}
+
+TEST(OwnOpenMp, MayUseRunnelInsideAParallelRegion) {
+  const Executor executor = Executor::open("omp");
+  double total = 0;
+#pragma omp parallel num_threads(3) reduction(+ : total)
+  {
+    const Stream stream(executor);
+    total += to_host(stream, queue_sum(stream))[0];
+  }
+  EXPECT_EQ(total, 3 << 17);
+}
+
+// libgomp stops spinning between loops while it has more threads than cores, which makes short loops several times
+// slower. If Runnel kept a team of its own, the time limit would end this test.
+TEST(OwnOpenMp, HasTheCoresToItselfOnceRunnelIsIdle) {
+  const ScopedVariable threads("OMP_NUM_THREADS", "2");
+  in_new_process([] {
+    const auto thread_count = [] { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); };
+    const OwnLoop alone;
+    const Stream stream(Executor::open("omp"));
+    const auto with_the_monitor = thread_count();
+    queue_sum(stream);
+    poll_until_idle(stream);
+    while (thread_count() > with_the_monitor) std::this_thread::yield();
+    EXPECT_EQ(OwnLoop(), alone);
+  });
+}
+#endif
+
+}  // namespace
+}  // namespace runnel::test

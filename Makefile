@@ -5,6 +5,8 @@
 #   make test-hip, make test-sycl           install that toolchain, then build and test its backend
 #   make test-package                       build users' projects against an install, the sources and the packages
 #   make test-asan, make test-tsan          the tests under the sanitizers
+#   make stress                             the stress tests at full size, and five minutes of soak under each sanitizer
+#   make fuzz [FUZZ_TIME=600]               fuzz the readers and the option parser, briefly or for so many seconds each
 #   make lint                               formatting, clang-tidy and the layering check
 #   make bench [MATRICES=...] [ONLY=cg]     time Runnel beside oneTBB, OpenMP, malloc, Eigen, MKL and PETSc
 #   make install PREFIX=/some/where
@@ -19,7 +21,7 @@ JOBS ?= $(shell nproc)
 # $(call build,preset,package groups,more arguments for the build)
 build = scripts/install-packages $(2) && cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build --preset $(1) -j $(JOBS) $(3)
 
-.PHONY: all run test test-hip test-sycl test-package test-asan test-tsan lint format bench install package docs clean
+.PHONY: all run test test-hip test-sycl test-package test-asan test-tsan stress fuzz lint format bench install package docs clean
 
 all:
 	@$(call build,release,build)
@@ -47,6 +49,17 @@ test-package:
 test-asan test-tsan: test-%:
 	@$(call build,$*,build test)
 	@ctest --preset $* -j $(JOBS)
+
+stress:
+	@$(call build,test,build test,--target test-stress)
+	@RUNNEL_TEST_STRESS=1 ctest --preset test -V -R '^Scale\.'
+	@$(call build,asan,build test,--target test-stress)
+	@RUNNEL_TEST_STRESS=1 build/asan/bin/test-stress --gtest_filter='Soak.*'
+	@$(call build,tsan,build test,--target test-stress)
+	@RUNNEL_TEST_STRESS=1 build/tsan/bin/test-stress --gtest_filter='Soak.*'
+
+fuzz:
+	@scripts/fuzz $(FUZZ_TIME)
 
 lint:
 	@scripts/install-packages build test lint

@@ -54,7 +54,9 @@ function(runnel_add_library target name)
     EXPORT_NAME ${name}
     VERSION ${runnel_VERSION}
     SOVERSION ${runnel_VERSION_MAJOR}
-    INSTALL_RPATH "$ORIGIN")
+    INSTALL_RPATH "$ORIGIN"
+    LINK_DEPENDS "${runnel_SOURCE_DIR}/cmake/exports.map")
+  target_link_options(${target} PRIVATE "-Wl,--version-script=${runnel_SOURCE_DIR}/cmake/exports.map")
   # MPI's is apart, so that the others can be used where there is no MPI.
   if(name STREQUAL "mpi")
     install(TARGETS ${target} EXPORT runnel-mpi-targets)

@@ -70,8 +70,11 @@ runnel_add_tests(test-host core/host_test.cpp core/openmp_test.cpp)
 target_link_libraries(test-host PRIVATE OpenMP::OpenMP_CXX)
 add_dependencies(test-host runnel-profile)
 
+runnel_add_tests(test-stress stress/scale_test.cpp stress/soak_test.cpp)
+
 runnel_add_tests(test-linalg
   cli/command_test.cpp
+  cli/hardship_test.cpp
   io/reader_test.cpp
   io/writer_test.cpp
   linalg/csr_test.cpp
@@ -92,6 +95,7 @@ target_link_libraries(profiled PRIVATE runnel::runnel)
 add_subdirectory(devices)
 add_subdirectory(sim)
 add_subdirectory(model)
+add_subdirectory(faults)
 if(TARGET runnel-mpi)
   add_subdirectory(mpi)
 endif()
@@ -105,6 +109,11 @@ if(NOT RUNNEL_SANITIZED)
     runnel_add_script_test(Package.${way} "${CMAKE_CURRENT_SOURCE_DIR}/package/${way}.sh" "${runnel_BINARY_DIR}")
     set_tests_properties(Package.${way} PROPERTIES LABELS package TIMEOUT 900)
   endforeach()
+  foreach(way OneCore Crowded Bound)
+    set(placed "${CMAKE_CURRENT_SOURCE_DIR}/stress/placed.sh" ${way})
+    runnel_add_script_test(${way}.Conformance ${placed} $<TARGET_FILE:test-conformance> --gtest_filter=*/omp)
+    runnel_add_script_test(${way}.Solvers ${placed} $<TARGET_FILE:test-linalg> --gtest_filter=*Solvers*/omp)
+  endforeach()
   runnel_add_script_test(LayeringCheckBites "${CMAKE_CURRENT_SOURCE_DIR}/package/layers.sh")
 
   file(GLOB pages RELATIVE "${runnel_SOURCE_DIR}" CONFIGURE_DEPENDS "${runnel_SOURCE_DIR}/docs/*.md")
@@ -113,5 +122,7 @@ if(NOT RUNNEL_SANITIZED)
   runnel_add_tests(test-manual manual.cc)
   target_link_libraries(test-manual PRIVATE runnel::linalg)
 
+  add_subdirectory(compat)
   add_subdirectory(compile_failures)
+  add_subdirectory(fuzz)
 endif()

@@ -36,18 +36,20 @@ class [[nodiscard]] Access {
   Index count_;
 };
 
+/// The work only reads the buffer. An empty handle is InvalidArgument, here and below.
 template <class T>
 Access<const T> read(const Buffer<T>& buffer) {
   return detail::Inside::make<Access<const T>>(buffer);
 }
 
-/// Bytes that the work leaves alone survive.
+/// The work writes the buffer. Bytes that it leaves alone survive.
 template <class T>
 Access<T> write(const Buffer<T>& buffer) {
   static_assert(!std::is_const_v<T>, "runnel: a Buffer<const T> cannot be written; use read()");
   return detail::Inside::make<Access<T>>(buffer);
 }
 
+/// The work reads and writes the buffer. It is ordered as `write` is.
 template <class T>
 Access<T> read_write(const Buffer<T>& buffer) {
   return runnel::write(buffer);

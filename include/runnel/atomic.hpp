@@ -14,16 +14,19 @@ RUNNEL_FN T atomic_compare_exchange(T* target, std::type_identity_t<T> expected,
   return detail::Atomic<T>::compare_exchange(target, expected, desired);
 }
 
+/// Adds `value` to the target. Floating-point sums can differ in their last bits from run to run.
 template <class T>
 RUNNEL_FN T atomic_add(T* target, std::type_identity_t<T> value) {
   return detail::Atomic<T>::add(target, value);
 }
 
+/// Stores `value` if it is less than the target.
 template <class T>
 RUNNEL_FN T atomic_min(T* target, std::type_identity_t<T> value) {
   return detail::replace_while(target, value, [](T old, T next) { return next < old; });
 }
 
+/// Stores `value` if it is greater than the target.
 template <class T>
 RUNNEL_FN T atomic_max(T* target, std::type_identity_t<T> value) {
   return detail::replace_while(target, value, [](T old, T next) { return old < next; });

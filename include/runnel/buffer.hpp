@@ -79,6 +79,7 @@ class Buffer {
     return Buffer(detail::Inside{}, detail::borrow(executor, data, count, detail::element_of<T>), count);
   }
 
+  /// The address on the device. Runnel orders no access through it; see read() and write().
   T* data() const noexcept { return data_; }
   Index size() const noexcept { return size_; }
   std::size_t size_bytes() const noexcept { return static_cast<std::size_t>(size_) * sizeof(T); }

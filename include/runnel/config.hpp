@@ -28,6 +28,7 @@
 
 namespace runnel {
 
+/// The type of all counts, offsets and kernel indices.
 using Index = std::int64_t;
 
 /// The caller's line, for reports.

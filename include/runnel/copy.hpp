@@ -39,6 +39,7 @@ RUNNEL_API Memory upload(const Stream& stream, const void* from, Index count, El
 
 }  // namespace detail
 
+/// Sets every element to `value`. Like the copies, it does not block.
 template <class T>
 void fill(const Stream& stream, const Buffer<T>& to, std::type_identity_t<T> value, Where where = Where::current()) {
   static_assert(!std::is_const_v<T>, "runnel: a Buffer<const T> cannot be filled");

@@ -6,6 +6,7 @@
 
 namespace runnel {
 
+/// Fixed for the life of the process. What a device does not have keeps its default.
 struct DeviceAttributes {
   std::string name;
   std::string capability;  ///< such as "9.0", "gfx90a" or "x86_64"

@@ -7,6 +7,8 @@
 
 namespace runnel {
 
+/// `reference` is a plain loop on one thread, `omp` the host's team, and `sim` a simulated GPU that finds missing
+/// waits.
 enum class Backend { reference, omp, sim, cuda, hip, sycl };
 
 /// Where memory lives. The host can touch `pinned` and `managed` memory. On `reference` and `omp` all three are the
@@ -51,17 +53,32 @@ inline constexpr bool is_named<StartMode> = true;
 template <class Enum>
 concept NamedEnum = is_named<Enum>;
 
+// Unconstrained, since compilers disagree on how to spell a constraint in a symbol's name.
+template <class Enum>
+struct RUNNEL_API EnumText {
+  static std::string_view to_string(Enum value);
+  static Enum parse(std::string_view name);
+  static std::ostream& print(std::ostream& out, Enum value);
+};
+
 }  // namespace detail
 
 /// The enumerator's name, as it is spelled above.
 template <detail::NamedEnum Enum>
-RUNNEL_API std::string_view to_string(Enum value);
+std::string_view to_string(Enum value) {
+  return detail::EnumText<Enum>::to_string(value);
+}
 
 /// The enumerator of that name, ignoring case and surrounding spaces. InvalidArgument lists the right names.
 template <detail::NamedEnum Enum>
-RUNNEL_API Enum parse(std::string_view name);
+Enum parse(std::string_view name) {
+  return detail::EnumText<Enum>::parse(name);
+}
 
+/// Prints to_string(value).
 template <detail::NamedEnum Enum>
-RUNNEL_API std::ostream& operator<<(std::ostream& out, Enum value);
+std::ostream& operator<<(std::ostream& out, Enum value) {
+  return detail::EnumText<Enum>::print(out, value);
+}
 
 }  // namespace runnel

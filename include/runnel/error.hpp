@@ -6,6 +6,7 @@
 
 namespace runnel {
 
+/// The base of all that Runnel throws, except std::bad_alloc when the ordinary heap runs out.
 struct RUNNEL_API Error : std::runtime_error {
   using runtime_error::runtime_error;
 };

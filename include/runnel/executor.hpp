@@ -18,6 +18,7 @@ namespace detail {
 struct ExecutorState;
 }
 
+/// An executor's pool, over all spaces.
 struct MemoryStats {
   std::size_t live_bytes = 0;      ///< held by buffers and raw allocations
   std::size_t reserved_bytes = 0;  ///< taken from the device, live or cached
@@ -72,6 +73,7 @@ class RUNNEL_API Executor {
 RUNNEL_API std::string to_string(const Executor& executor);
 RUNNEL_API std::ostream& operator<<(std::ostream& out, const Executor& executor);
 
+/// What describe() finds.
 struct BackendInfo {
   Backend backend = Backend::reference;
   bool available = false;

@@ -23,6 +23,7 @@ class RUNNEL_API Graph {
     return record(stream, [](void* function) { (*static_cast<Body*>(function))(); }, &body);
   }
 
+  /// The executor that it was recorded on.
   Executor executor() const;
 
   /// Queues the work on any stream of the executor. Launches of one graph never overlap.

@@ -100,6 +100,7 @@ struct LogRecord {
   MemoryStats memory = {};  ///< after the event
 };
 
+/// Derive from it, and pass it to add_logger().
 class RUNNEL_API Logger {
  public:
   virtual ~Logger() = default;

@@ -23,6 +23,7 @@ RUNNEL_API void configure(Backend backend, const BackendOptions& options);
 /// Whether the backend has been started. Asking starts nothing.
 RUNNEL_API bool is_started(Backend backend);
 
+/// The limits of the whole process. Each names the variable that sets it.
 struct Limits {
   Index pending_work = 65536;  ///< RUNNEL_PENDING_LIMIT: the work that a stream holds before submission waits
   int blocking_tasks = 256;    ///< RUNNEL_TASK_LIMIT: the host tasks that may block at once
@@ -30,6 +31,7 @@ struct Limits {
   std::chrono::milliseconds stall_report{10000};  ///< RUNNEL_STALL_MS: when a stalled caller says what holds it up
 };
 
+/// The limits in force.
 RUNNEL_API Limits limits();
 
 /// Every limit must be positive.

@@ -8,6 +8,7 @@
 
 namespace runnel {
 
+/// For parallel_reduce; its identity is 0.
 struct Plus {
   template <class T>
   RUNNEL_FN T operator()(const T& a, const T& b) const {
@@ -15,6 +16,7 @@ struct Plus {
   }
 };
 
+/// For parallel_reduce; its identity is the largest value.
 struct Minimum {
   template <class T>
   RUNNEL_FN T operator()(const T& a, const T& b) const {
@@ -22,6 +24,7 @@ struct Minimum {
   }
 };
 
+/// For parallel_reduce; its identity is the lowest value.
 struct Maximum {
   template <class T>
   RUNNEL_FN T operator()(const T& a, const T& b) const {

@@ -51,7 +51,7 @@ enum { RUNNEL_SCALARS_HOST = 0, RUNNEL_SCALARS_DEVICE = 1 };
 /** Lasts as long as the process, and is not released. One device has one, so they can be compared. */
 typedef struct runnel_executor_s* runnel_executor;
 
-/* Release each of these four once. That neither blocks nor loses work, and null is ignored. */
+/* Release each of these four once. That loses no work, blocks only for an adopted stream, and ignores null. */
 typedef struct runnel_stream_s* runnel_stream;
 typedef struct runnel_event_s* runnel_event;
 typedef struct runnel_buffer_s* runnel_buffer;

@@ -11,10 +11,10 @@ namespace runnel {
 /// Registers a function for the next shutdown(), which runs the latest first.
 RUNNEL_API void at_shutdown(std::function<void()> finaliser);
 
-/// Finishes all queued work, runs the finalisers, prints failures that nobody collected, writes the
-/// profile and the trace, drops the caller's current
-/// streams and frees the caches. Prints and returns a line for each stream and buffer that is still alive; they stay
-/// valid, and the library works again afterwards. If finalisers throw, the first exception is rethrown at the end.
+/// Finishes all queued work, runs the finalisers, prints failures that nobody collected, writes the profile and the
+/// trace, drops the caller's current streams and frees the caches. Prints and returns a line for each stream and buffer
+/// that is still alive; they stay valid, and the library works again afterwards. If finalisers throw, the first
+/// exception is rethrown at the end.
 RUNNEL_API std::vector<std::string> shutdown();
 
 }  // namespace runnel

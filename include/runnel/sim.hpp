@@ -8,13 +8,14 @@
 
 namespace runnel::sim {
 
+/// What a report is about.
 enum class Finding {
   race,                 ///< two unordered accesses to the same bytes, of which one writes; a release is a write
   host_access,          ///< the host touched device memory
   other_device_access,  ///< a kernel touched another device's memory
-  use_after_release,
-  out_of_bounds,
-  write_to_read_only,  ///< a write to what was declared with read()
+  use_after_release,    ///< an access to memory whose last handle has gone
+  out_of_bounds,        ///< an access beyond the ends of an allocation
+  write_to_read_only,   ///< a write to what was declared with read()
 };
 
 RUNNEL_API std::string_view to_string(Finding finding);

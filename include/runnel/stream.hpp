@@ -40,7 +40,7 @@ struct StreamOptions {
   Priority priority = Priority::medium;
   /// A StreamType. If left out, it is the backend's default: `nonblocking`, unless BackendOptions says otherwise.
   detail::StreamTypeChoice type = {};
-  std::string name = {};
+  std::string name = {};  ///< for reports, profiles and traces
 };
 
 /// A small, thread-safe handle. Dropping the last one neither blocks nor loses work. Any use of an empty one, other
@@ -48,6 +48,7 @@ struct StreamOptions {
 class RUNNEL_API Stream {
  public:
   Stream() = default;
+  /// A new stream, which is cheap: one that is idle or waits holds no thread.
   explicit Stream(const Executor& executor, StreamOptions options = {});
 
   Executor executor() const;

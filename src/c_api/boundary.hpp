@@ -37,6 +37,7 @@ template <class Body>
 runnel_status guarded(const char* function, const Body& body) noexcept {
   try {
     if constexpr (std::is_invocable_v<Body>) {
+      runnel_locate(nullptr, 0);
       body();
     } else {
       body(take_location(function));

@@ -1,4 +1,5 @@
 // Executors, streams, events and timers for C.
+#include <algorithm>
 #include <runnel/shutdown.hpp>
 
 #include "c_api/boundary.hpp"
@@ -94,7 +95,9 @@ runnel_status runnel_stream_join(runnel_stream stream, int count, runnel_stream*
     for (runnel_stream other : handles) list.push_back(stream_of(other));
     stream_of(stream).join(list, enumerator<JoinMode::no_sync>(mode, "the mode"), where);
     if (mode != RUNNEL_JOIN_DESTROY) return;
-    for (runnel_stream& other : handles) delete std::exchange(other, nullptr);
+    std::ranges::sort(handles, std::less{});  // a handle may be listed twice
+    for (runnel_stream other : std::span(handles.begin(), std::unique(handles.begin(), handles.end()))) delete other;
+    std::ranges::fill(handles, nullptr);
   });
 }
 

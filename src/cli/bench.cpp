@@ -28,8 +28,8 @@ double seconds_a_call(const Stream& stream, int calls, const Function& function)
 
 }  // namespace
 
-ExitStatus run_bench(const std::string& executor_name, bool json) {
-  const Executor executor = Executor::open(executor_name);
+ExitStatus run(const BenchArguments& arguments, bool json) {
+  const Executor executor = Executor::open(arguments.executor);
   const Stream stream(executor, {.type = StreamType::nonblocking});
   const Stream other = stream.duplicate();
   const Buffer<int> word(stream, 1);

@@ -13,6 +13,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/signals.hpp"
 
 namespace runnel::cli {
 namespace {
@@ -24,6 +25,7 @@ class LogFile {
     const int descriptor = mkstemp(path_.data());
     if (descriptor < 0) throw std::system_error(errno, std::generic_category(), "cannot create " + path_);
     close(descriptor);
+    remove_if_interrupted(path_);
   }
   LogFile(const LogFile&) = delete;
   LogFile& operator=(const LogFile&) = delete;
@@ -59,7 +61,8 @@ int run_program(std::vector<std::string> words, bool quiet) {
 
 }  // namespace
 
-int run_check(const std::vector<std::string>& program, bool json) {
+int run(const CheckArguments& arguments, bool json) {
+  const std::vector<std::string>& program = arguments.program;
   const LogFile log;
   setenv("RUNNEL_EXECUTOR", "sim", 1);
   setenv("RUNNEL_SIM_LOG", log.path().c_str(), 1);

@@ -45,7 +45,7 @@ void print_backend(const BackendInfo& info) {
 
 }  // namespace
 
-ExitStatus run_info(bool json) {
+ExitStatus run(const InfoArguments& /*arguments*/, bool json) {
   std::vector<BackendInfo> backends;
   for (const Backend backend :
        {Backend::reference, Backend::omp, Backend::sim, Backend::cuda, Backend::hip, Backend::sycl}) {

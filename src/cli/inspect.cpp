@@ -53,7 +53,7 @@ Description inspect(io::MatrixMarketReader& reader, const InspectArguments& argu
 
 }  // namespace
 
-ExitStatus run_inspect(const InspectArguments& arguments, bool json) {
+ExitStatus run(const InspectArguments& arguments, bool json) {
   io::MatrixMarketReader reader(arguments.file);
   const Description found = reader.header().format.field == io::Field::complex
                                 ? inspect<std::complex<double>>(reader, arguments)

@@ -1,129 +1,32 @@
-// The runnel command: its arguments, and what each error means for the exit status.
-#include <fmt/core.h>
-
-#include <CLI/CLI.hpp>
-#include <charconv>
-#include <cmath>
+// The runnel command: runs a subcommand, and turns what goes wrong into a message and an exit status.
+#include <cerrno>
 #include <cstdio>
-#include <new>
-#include <runnel/io/matrix_market.hpp>
+#include <system_error>
 
 #include "cli/commands.hpp"
 #include "cli/failure.hpp"
 #include "cli/ranks.hpp"
+#include "cli/signals.hpp"
 
 namespace runnel::cli {
 namespace {
 
-/// Takes a decimal number whole, where CLI11 would read 010 as octal and let nan pass.
-template <class Number>
-CLI::Validator at_least(Number least) {
-  const auto check = [least](std::string& text) -> std::string {
-    Number value{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc{} || end != text.data() + text.size() || !(value >= least) || std::isinf(value)) {
-      return fmt::format("\"{}\" is not a {} of at least {}", text,
-                         std::is_integral_v<Number> ? "whole number" : "finite number", least);
-    }
-    text = fmt::format("{}", value);
-    return {};
-  };
-  return {check, ""};
-}
-
-void add_executor_option(CLI::App& app, std::string& executor) {
-  app.add_option("--executor", executor, "auto, or a backend that `runnel info` lists, with an optional :device")
-      ->capture_default_str();
-}
-
-void add_solve_options(CLI::App& app, SolveArguments& solve) {
-  auto* file = app.add_option("file", solve.file, "A Matrix Market file, plain or gzipped")->type_name("FILE");
-  app.add_option("--poisson", solve.poisson, "Instead of a file, the 7-point Laplacian on an N x N x N grid")
-      ->type_name("N")
-      ->transform(at_least<Index>(1))
-      ->excludes(file);
-  app.add_option("--rhs", solve.rhs, "b, as a Matrix Market vector (default: A times a vector of ones)")
-      ->type_name("FILE");
-  app.add_option("--out", solve.out, "Write x as a Matrix Market vector")->type_name("FILE");
-  app.add_option("--trace", solve.trace, "Write a timeline, for Perfetto or `runnel timeline`")->type_name("FILE");
-  add_executor_option(app, solve.executor);
-  app.add_option("--method", solve.method, "auto picks from the matrix")
-      ->transform(CLI::IsMember({"auto", "cg", "bicgstab", "gmres"}, CLI::ignore_case))
-      ->capture_default_str();
-  app.add_option("--precond", solve.precond, "Default: jacobi where it is defined")
-      ->transform(CLI::IsMember({"jacobi", "none"}, CLI::ignore_case));
-  app.add_option("--rtol", solve.rtol, "Stop when |b - Ax| <= rtol |b|")
-      ->transform(at_least(0.0))
-      ->capture_default_str();
-  app.add_option("--max-iterations", solve.max_iterations, "Give up after so many")
-      ->transform(at_least<Index>(0))
-      ->capture_default_str();
-  app.add_option("--restart", solve.restart, "The length of a GMRES cycle")
-      ->transform(at_least(1))
-      ->capture_default_str();
-}
-
-void add_timeline_options(CLI::App& app, TimelineArguments& timeline) {
-  app.add_option("file", timeline.files, "What RUNNEL_TRACE or --trace wrote; one for each rank, if there are several")
-      ->type_name("FILE")
-      ->required();
-  app.add_option("--out", timeline.out, "The SVG file to write")->type_name("FILE")->required();
-  app.add_option("--from", timeline.from, "Start so many milliseconds into the trace")
-      ->type_name("MS")
-      ->transform(at_least(0.0));
-  app.add_option("--to", timeline.to, "End there")->type_name("MS")->transform(at_least(0.0));
+ExitStatus print(const Text& text) {
+  std::fputs(text.text.c_str(), text.was_asked_for ? stdout : stderr);
+  return text.was_asked_for ? done : bad_input;
 }
 
 int parse_and_run(int argc, char** argv) {
-  CLI::App app("Runnel: asynchronous streams on CPUs and GPUs, and sparse solvers built on them.", "runnel");
-  app.set_version_flag("--version", fmt::format("runnel {}", version()));
-  app.footer(
-      "Exit status: 0 done, 1 not converged, 2 bad input or usage, 3 device or resource failure, 66 sim found errors.");
-  app.require_subcommand(0, 1);
-  app.fallthrough();
-
-  auto* info = app.add_subcommand("info", "List the backends and their devices");
-  SolveArguments solve_arguments;
-  auto* solve = app.add_subcommand("solve", "Solve a sparse system Ax = b");
-  add_solve_options(*solve, solve_arguments);
-  InspectArguments inspect_arguments;
-  auto* inspect = app.add_subcommand("inspect", "Describe the matrix in a Matrix Market file");
-  inspect->add_option("file", inspect_arguments.file, "Plain or gzipped")->type_name("FILE")->required();
-  inspect->add_option("--out", inspect_arguments.out, "Write the matrix in general coordinate form")->type_name("FILE");
-  std::vector<std::string> program;
-  auto* check =
-      app.add_subcommand("check", "Run a program on sim and summarise the reports: runnel check -- PROGRAM...");
-  check->add_option("program", program, "The program and its arguments, after --")->required();
-  std::string bench_executor = "auto";
-  auto* bench = app.add_subcommand("bench", "Measure the launch, wait, allocation and copy costs of an executor");
-  add_executor_option(*bench, bench_executor);
-  TimelineArguments timeline_arguments;
-  auto* timeline = app.add_subcommand("timeline", "Draw a trace as an SVG picture");
-  add_timeline_options(*timeline, timeline_arguments);
-
-  bool json = false;
-  for (CLI::App* command : {&app, info, solve, inspect, check, bench, timeline})
-    command->add_flag("--json", json, "Print one JSON object");
-
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return done;
-  } catch (const CLI::ParseError& error) {
-    throw InvalidArgument(fmt::format("{}; see runnel --help", error.what()));
-  }
-  if (*info) return run_info(json);
-  if (*solve) {
-    ranks::start(argv);
-    return run_solve(solve_arguments, json);
-  }
-  if (*bench) return run_bench(bench_executor, json);
-  if (*timeline) return run_timeline(timeline_arguments, json);
-  if (*check) return run_check(program, json);
-  if (*inspect) return run_inspect(inspect_arguments, json);
-  std::fputs(app.help().c_str(), stderr);
-  return bad_input;
+  const Invocation invocation = parse_arguments({argv + std::min(argc, 1), argv + argc}, version());
+  if (std::holds_alternative<SolveArguments>(invocation.command)) ranks::start(argv);
+  const auto run_any = [&invocation]<class Arguments>(const Arguments& arguments) -> int {
+    if constexpr (std::is_same_v<Arguments, Text>) {
+      return print(arguments);
+    } else {
+      return run(arguments, invocation.json);
+    }
+  };
+  return std::visit(run_any, invocation.command);
 }
 
 /// Says what went wrong, once for all ranks if they all know.
@@ -140,10 +43,13 @@ ExitStatus complain(bool is_shared) {
 
 int main(int argc, char** argv) {
   using namespace runnel::cli;
+  handle_signals();
   int status = done;
   try {
     status = parse_and_run(argc, argv);
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw runnel::Error("cannot write to standard output");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+    }
   } catch (const SharedFailure&) {
     status = complain(true);
   } catch (const std::exception&) {

@@ -29,6 +29,11 @@ void start(char** /*arguments*/) {
   started = true;
   MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
   MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
+  if (rank_count == 1 && launched() > 1) {
+    throw Unavailable(
+        "the launcher has started several ranks, and MPI sees one; use the launcher of the MPI that Runnel was built "
+        "with");
+  }
 }
 
 void finish() {

@@ -15,6 +15,7 @@ namespace runnel::cli::ranks {
 void start(char** arguments) {
   constexpr std::array rank_variables{"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
   if (std::ranges::none_of(rank_variables, [](const char* name) { return std::getenv(name) != nullptr; })) return;
+  if (launched() == 1) return;
   const std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("runnel-mpi");
   execv(program.c_str(), arguments);
   throw Unavailable("this was started by an MPI launcher, but " + program +

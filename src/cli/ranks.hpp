@@ -2,12 +2,21 @@
 // the same program with mpi_ranks.cpp, so that nobody else needs MPI.
 #pragma once
 
+#include <cstdlib>
 #include <memory>
 #include <runnel/linalg/host_csr.hpp>
 #include <runnel/linalg/linear_operator.hpp>
 #include <span>
 
 namespace runnel::cli::ranks {
+
+/// The number of ranks that the launcher says it has started; 0 if it does not say.
+inline long launched() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+    if (const char* size = std::getenv(name)) return std::strtol(size, nullptr, 10);
+  }
+  return 0;
+}
 
 /// Until this has been called, there is one rank.
 void start(char** arguments);

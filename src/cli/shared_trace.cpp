@@ -6,19 +6,27 @@
 #include <system_error>
 
 #include "cli/sharing.hpp"
+#include "cli/signals.hpp"
 #include "files/input_file.hpp"
 #include "files/output_file.hpp"
 
 namespace runnel::cli {
 
+std::optional<std::string> agree_on_trace(const std::optional<std::string>& given) {
+  const char* variable = std::getenv("RUNNEL_TRACE");
+  std::string path = given.value_or(variable != nullptr ? variable : "");
+  share(path);
+  return path.empty() ? given : path;
+}
+
 SharedTrace::SharedTrace(std::optional<std::string> path) : path_(std::move(path)) {
-  if (const char* wanted = std::getenv("RUNNEL_TRACE"); !path_ && wanted != nullptr && *wanted != '\0') path_ = wanted;
   if (!path_) return;
   if (ranks::own() == 0) files::check_output(*path_);
   std::string folder = std::filesystem::temp_directory_path() / "runnel-trace-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr)
     throw std::system_error(errno, std::generic_category(), "cannot create " + folder);
   folder_ = folder;
+  remove_if_interrupted(folder_);
   setenv("RUNNEL_TRACE", (folder_ + "/trace.json").c_str(), 1);
 }
 
@@ -36,7 +44,7 @@ std::string SharedTrace::own_events() const {
   shutdown();  // which has the trace written
   const std::filesystem::directory_iterator file(folder_);
   if (file == std::filesystem::directory_iterator()) throw Error("no trace was made for " + *path_);
-  const std::string text = files::InputFile(file->path()).read_all(std::string::npos);
+  const std::string text = files::InputFile(file->path()).read_all();
   const std::size_t first = text.find('\n');
   return text.substr(first, text.rfind("\n]") - first);
 }

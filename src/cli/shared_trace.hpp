@@ -6,10 +6,13 @@
 
 namespace runnel::cli {
 
+/// All ranks call this together. It is rank 0's --trace, or else its RUNNEL_TRACE, which a launcher may not pass on.
+std::optional<std::string> agree_on_trace(const std::optional<std::string>& given);
+
 /// Each rank's runtime writes a trace into a temporary folder, and rank 0 joins them.
 class SharedTrace {
  public:
-  /// Before any executor is opened. Without a path, it takes that of RUNNEL_TRACE, if any.
+  /// Before any executor is opened. Without a path, it does nothing.
   explicit SharedTrace(std::optional<std::string> path);
   SharedTrace(const SharedTrace&) = delete;
   SharedTrace& operator=(const SharedTrace&) = delete;

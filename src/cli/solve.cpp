@@ -186,15 +186,16 @@ void solve(const SolveArguments& arguments, Inputs& inputs, SolveReport& report)
 
 }  // namespace
 
-ExitStatus run_solve(const SolveArguments& arguments, bool json) {
+ExitStatus run(const SolveArguments& arguments, bool json) {
   SolveReport report;
   Inputs inputs;
+  const std::optional<std::string> trace_path = agree_on_trace(arguments.trace);
   static std::optional<SharedTrace> trace;  // a rank that fails alone must abort the job, not wait for its messages
   together([&] {
     if (!arguments.file && !arguments.poisson)
       throw InvalidArgument("solve needs a file or --poisson N; see runnel solve --help");
     if (arguments.out && ranks::own() == 0) files::check_output(*arguments.out);
-    trace.emplace(arguments.trace);
+    trace.emplace(trace_path);
     report.executor = Executor::open(arguments.executor);
     if (ranks::own() == 0) inputs.open(arguments);
   });

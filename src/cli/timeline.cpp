@@ -187,7 +187,7 @@ class Picture {
 
 }  // namespace
 
-ExitStatus run_timeline(const TimelineArguments& arguments, bool json) {
+ExitStatus run(const TimelineArguments& arguments, bool json) {
   Timeline timeline;
   for (const std::string& file : arguments.files) read_trace(file, timeline);
   double first = INFINITY;

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <istream>
 #include <runnel/io/matrix_market.hpp>
 
 #include "cli/output.hpp"
@@ -14,6 +16,32 @@ namespace {
 
 constexpr int deepest_nesting = 64;
 constexpr std::size_t largest_trace = std::size_t{1} << 30U;
+
+/// Hands the file to the parser piece by piece, so that what is not a trace is refused at its first wrong byte.
+class TraceBytes : public std::streambuf {
+ public:
+  explicit TraceBytes(const std::string& path) : file_(path) {}
+
+  bool ended() const noexcept { return ended_; }
+  Index line() const { return 1 + earlier_lines_ + std::count(eback(), gptr(), '\n'); }
+
+ private:
+  int_type underflow() override {
+    earlier_lines_ = line() - 1;
+    const std::size_t count = file_.read(piece_);
+    size_ += count;
+    if (size_ > largest_trace) throw io::FileError(fmt::format("{}: it is larger than 1 GiB", file_.path()));
+    setg(piece_.data(), piece_.data(), piece_.data() + count);
+    ended_ = count == 0;
+    return ended_ ? traits_type::eof() : traits_type::to_int_type(piece_.front());
+  }
+
+  files::InputFile file_;
+  std::vector<char> piece_ = std::vector<char>(std::size_t{1} << 16U);
+  std::size_t size_ = 0;
+  Index earlier_lines_ = 0;
+  bool ended_ = false;
+};
 
 double time_of(const Json& event, const char* key) {
   const auto time = event.at(key).get<double>();
@@ -48,7 +76,8 @@ void add_event(const Json& event, Timeline& timeline) {
 }  // namespace
 
 void read_trace(const std::string& path, Timeline& timeline) {
-  const std::string text = files::InputFile(path).read_all(largest_trace);
+  TraceBytes bytes(path);
+  std::istream text(&bytes);
   Index events = 0;
   int event_depth = -1;  // while in the list of events, which is the whole file or its "traceEvents"
   bool list_is_next = true;
@@ -70,11 +99,9 @@ void read_trace(const std::string& path, Timeline& timeline) {
   };
   try {
     std::ignore = Json::parse(text, take);
-  } catch (const Json::parse_error& error) {
-    const auto line =
-        1 + std::count(text.begin(), text.begin() + static_cast<Index>(std::min(error.byte, text.size())), '\n');
+  } catch (const Json::parse_error&) {
     throw io::FileError(
-        fmt::format("{}:{}: {}", path, line, error.byte > text.size() ? "the JSON is cut short" : "this is not JSON"));
+        fmt::format("{}:{}: {}", path, bytes.line(), bytes.ended() ? "the JSON is cut short" : "this is not JSON"));
   } catch (const Json::exception& error) {
     throw io::FileError(fmt::format("{}: event {} is not valid: {}", path, events, error.what()));
   } catch (const std::out_of_range& error) {

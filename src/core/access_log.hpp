@@ -17,9 +17,11 @@ class AccessLog {
   /// Starts afresh for a new allocation, which counts as a write at `allocated`.
   void reset(ByteRange whole, Mark allocated) noexcept;
 
-  /// Whether no other queue can have an access here, so that `queue` need not look for conflicts.
-  bool is_private_to(const Queue& queue) const noexcept {
-    return is_whole_only() && is_of(whole_write_, queue) && is_of(whole_read_, queue);
+  /// Makes room to `add` the access. Returns whether no other queue can have one here, so that there is no conflict.
+  bool prepare(ByteRange range, bool writes, const Queue& queue) {
+    const bool is_private = is_private_to(queue);
+    if (range != whole_ || !(is_private || writes)) (writes ? writes_ : reads_).expect_one();
+    return is_private;
   }
 
   /// Appends the accesses of other queues that an access by `queue` must follow.
@@ -41,6 +43,9 @@ class AccessLog {
  private:
   static bool is_of(const Mark& mark, const Queue& queue) noexcept { return !mark.queue || mark.queue.get() == &queue; }
   bool is_whole_only() const noexcept { return writes_.size() + reads_.size() == 0; }
+  bool is_private_to(const Queue& queue) const noexcept {
+    return is_whole_only() && is_of(whole_write_, queue) && is_of(whole_read_, queue);
+  }
   void add_slowly(ByteRange range, bool writes, Queue& queue);
   void forget_settled();
 

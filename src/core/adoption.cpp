@@ -24,10 +24,15 @@ Stream adopt(Backend backend, void* queue) {
     if (!slot) slot = std::make_unique<core::NativeSlot>(executor, nullptr);
     slot->adopt(std::move(native));
   }
-  state->queue = core::make_queue(executor, state->priority, state->name, std::move(slot));
+  state->queue = core::make_queue(lock, executor, state->priority, state->name, std::move(slot));
   state->queue->is_shared_with_others = true;
   // This costs nothing on the same queue. But drivers reuse the address of a destroyed one, whose work may still run.
-  if (!core::is_complete(last_use)) core::wait_for(lock, *state->queue, last_use);
+  try {
+    if (!core::is_complete(last_use)) core::wait_for(lock, *state->queue, last_use);
+  } catch (...) {
+    core::release_queue(lock, *state->queue);
+    throw;
+  }
   return Inside::make<Stream>(core::make_handle(lock, std::move(state)));
 }
 

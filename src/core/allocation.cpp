@@ -68,15 +68,10 @@ std::shared_ptr<detail::Allocation> view(ExecutorState& executor, const void* da
 
 namespace runnel::detail {
 
-Allocation::~Allocation() {
+Allocation::~Allocation() {  // NOLINT(bugprone-exception-escape): the lock throws only in the child of a fork()
   if (owned == nullptr || core::in_forked_child) return;
-  try {
-    const core::Lock lock;
-    if (!core::is_at_rest(*stream->queue)) owned->pending.push_back(core::loose_end_of(*stream->queue));
-    executor.pool.release(*owned, stream->queue.get());
-  } catch (const std::exception& error) {
-    core::warn(error.what());
-  }
+  const core::Lock lock;
+  executor.pool.drop(*owned, *stream->queue);
 }
 
 Memory allocate(const Stream& stream, Index count, Element element, Space space, const Where& where) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 #include <utility>
 
 #include "backend_api/host.hpp"
@@ -28,6 +29,13 @@ namespace {
 void sleep_on(Lock& lock, Queue& queue, Sequence sequence, Stage stage, std::chrono::nanoseconds most) {
   dispatch_now();
   Signal signal;
+  try {
+    make_room_for_watcher(queue);
+  } catch (const std::bad_alloc&) {  // then it polls
+    if (queue.timeline) poll_completion(lock, queue, sequence);
+    lock.wait_for(signal, std::chrono::milliseconds(1));
+    return;
+  }
   if (!watch(queue, stage, {sequence, nullptr, &signal})) return;
   lock.wait_for(signal, most);
   unwatch(queue, stage, signal);
@@ -105,20 +113,20 @@ bool help(Lock& lock, const Mark& goal, const Obstacle& obstacle) {
   return true;
 }
 
-void sleep_until_issued(Lock& lock, const Mark& mark) {
-  StallReport stall;
-  while (!mark.queue->reached(mark.sequence, Stage::issued)) {
-    // Long work is no stall; waiting for a thread is.
-    if (task_crew().is_free() || task_crew().front() == nullptr) {
-      stall.postpone();
-    } else {
-      stall.check([&](double seconds) {
-        return fmt::format("after {} s, {} still waits because {} host tasks are blocked; see RUNNEL_TASK_LIMIT",
-                           seconds, describe_obstacle(*mark.queue, mark.sequence), current_limits.blocking_tasks);
-      });
-    }
-    sleep_on(lock, *mark.queue, mark.sequence, Stage::issued, stall.patience());
+/// Sleeps until the mark is issued, but not for long: where no thread can be started for the work, the caller must
+/// look again and run it.
+void sleep_for_issue(Lock& lock, const Mark& mark, StallReport& stall) {
+  // Long work is no stall; waiting for a thread is.
+  if (task_crew().is_free() || task_crew().front() == nullptr) {
+    stall.postpone();
+  } else {
+    stall.check([&](double seconds) {
+      return fmt::format("after {} s, {} still waits because {} host tasks are blocked; see RUNNEL_TASK_LIMIT", seconds,
+                         describe_obstacle(*mark.queue, mark.sequence), current_limits.blocking_tasks);
+    });
   }
+  const auto most = std::min<std::chrono::nanoseconds>(stall.patience(), std::chrono::milliseconds(100));
+  sleep_on(lock, *mark.queue, mark.sequence, Stage::issued, most);
 }
 
 }  // namespace
@@ -130,13 +138,14 @@ void block_until(Lock& lock, const Mark& mark, Stage stage) {
   require_independent_of_caller(mark);
   const AwaitScope scope(mark);
   bool spun = false;
+  std::optional<StallReport> stall;
   while (!queue.reached(mark.sequence, stage)) {
     const Obstacle obstacle = first_obstacle(queue, mark.sequence);
     if (obstacle.queue == nullptr || help(lock, mark, obstacle)) continue;
     if (obstacle.queue->state == Queue::State::running && !std::exchange(spun, true)) {
       spin_on(lock, queue, mark.sequence);
     } else {
-      sleep_until_issued(lock, mark);
+      sleep_for_issue(lock, mark, stall ? *stall : stall.emplace());
     }
   }
 }

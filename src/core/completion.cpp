@@ -11,6 +11,16 @@
 namespace runnel::core {
 namespace {
 
+std::shared_ptr<Failure> note_device_error(Queue& queue, Sequence sequence, const std::exception_ptr& error) {
+  queue.executor.note_error(error);
+  try {
+    log_failure(queue, sequence, nullptr, describe(error));
+    return make_failure(fmt::format("device work on {} failed: {}", describe(queue), describe(error)), error);
+  } catch (const std::bad_alloc&) {
+    return undescribed_failure();
+  }
+}
+
 void ask(Lock& lock, Queue& queue, Sequence sequence, void (Timeline::*question)(Sequence)) {
   std::shared_ptr<Failure> failure;
   {
@@ -23,16 +33,14 @@ void ask(Lock& lock, Queue& queue, Sequence sequence, void (Timeline::*question)
         queue.timeline->declare_complete(sequence);
       }
     } catch (...) {
-      const std::exception_ptr error = std::current_exception();
-      queue.executor.note_error(error);
-      log_failure(queue, sequence, nullptr, describe(error));
-      failure = make_failure(fmt::format("device work on {} failed: {}", describe(queue), describe(error)), error);
+      failure = note_device_error(queue, sequence, std::current_exception());
     }
   }
   if (failure) {
     // The error may come from anything that was not known to be complete. It is noted before anyone can see the end.
     queue.failures.strike(std::min(sequence, queue.timeline->completed() + 1), std::move(failure));
     const Unlocked unlocked(lock);
+    if (queue.executor.is_reachable()) queue.timeline->run_dry();
     queue.timeline->declare_complete(sequence);
   }
   note_completion(queue);

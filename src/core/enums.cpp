@@ -35,8 +35,8 @@ constexpr Names<24> names(LogEvent /*tag*/) {
 
 }  // namespace
 
-template <detail::NamedEnum Enum>
-std::string_view to_string(Enum value) {
+template <class Enum>
+std::string_view detail::EnumText<Enum>::to_string(Enum value) {
   const auto table = names(Enum{});
   const auto index = static_cast<std::size_t>(value);
   if (index >= table.values.size()) {
@@ -45,8 +45,8 @@ std::string_view to_string(Enum value) {
   return table.values[index];
 }
 
-template <detail::NamedEnum Enum>
-Enum parse(std::string_view name) {
+template <class Enum>
+Enum detail::EnumText<Enum>::parse(std::string_view name) {
   const auto table = names(Enum{});
   const std::string wanted = core::normalise(name);
   for (std::size_t index = 0; index < table.values.size(); ++index) {
@@ -56,21 +56,17 @@ Enum parse(std::string_view name) {
       fmt::format("\"{}\" is not a {}; use one of {}", name, table.kind, fmt::join(table.values, ", ")));
 }
 
-template <detail::NamedEnum Enum>
-std::ostream& operator<<(std::ostream& out, Enum value) {
+template <class Enum>
+std::ostream& detail::EnumText<Enum>::print(std::ostream& out, Enum value) {
   return out << to_string(value);
 }
 
-#define RUNNEL_INSTANTIATE(Enum)               \
-  template std::string_view to_string(Enum);   \
-  template Enum parse<Enum>(std::string_view); \
-  template std::ostream& operator<<(std::ostream&, Enum)
-RUNNEL_INSTANTIATE(Backend);
-RUNNEL_INSTANTIATE(Space);
-RUNNEL_INSTANTIATE(Priority);
-RUNNEL_INSTANTIATE(JoinMode);
-RUNNEL_INSTANTIATE(StreamType);
-RUNNEL_INSTANTIATE(StartMode);
-RUNNEL_INSTANTIATE(LogEvent);
+template struct detail::EnumText<Backend>;
+template struct detail::EnumText<Space>;
+template struct detail::EnumText<Priority>;
+template struct detail::EnumText<JoinMode>;
+template struct detail::EnumText<StreamType>;
+template struct detail::EnumText<StartMode>;
+template struct detail::EnumText<LogEvent>;
 
 }  // namespace runnel

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "core/lifecycle.hpp"
+#include "core/room.hpp"
 
 namespace runnel::detail {
 
@@ -31,15 +32,14 @@ void ExecutorState::note_error(const std::exception_ptr& error) noexcept {
   try {
     std::rethrow_exception(error);
   } catch (const backend::DeviceLost& lost) {
-    auto reason = std::make_unique<const std::string>(lost.what());
-    const std::string* none = nullptr;
-    if (lost_.compare_exchange_strong(none, reason.get())) std::ignore = reason.release();
+    const char* none = nullptr;
+    if (lost_.compare_exchange_strong(none, lost.what())) loss_ = error;
   } catch (...) {  // NOLINT(bugprone-empty-catch): any other error leaves the device usable
   }
 }
 
 void ExecutorState::throw_lost() const {
-  throw TaskFailed(fmt::format("{} is unusable until the process restarts: {}", name(), *lost_.load()));
+  throw TaskFailed(fmt::format("{} is unusable until the process restarts: {}", name(), lost_.load()));
 }
 
 bool ExecutorState::is_reachable() const noexcept {
@@ -49,6 +49,12 @@ bool ExecutorState::is_reachable() const noexcept {
 void ExecutorState::require_reachable() const {
   require_usable();
   if (!is_reachable()) throw Unavailable(fmt::format("{} cannot take work while the process exits", name()));
+}
+
+void ExecutorState::make_room_for_slots() {
+  const std::size_t count = queues.size() + 1;
+  for (Slots& slots : spare_slots_) core::make_room(slots, count);
+  if (vendor != nullptr) core::make_room(adopted_slots_, count);
 }
 
 void ExecutorState::recycle(std::unique_ptr<core::NativeSlot> slot, Priority priority) {
@@ -92,8 +98,13 @@ std::unique_ptr<core::NativeSlot> ExecutorState::reuse_capture_slot() {
 
 std::vector<std::unique_ptr<core::NativeSlot>> ExecutorState::take_spare_slots() {
   Slots all;
-  for (KeptSlot& kept : std::exchange(capture_slots_, {})) all.push_back(std::move(kept.slot));
-  for (KeptSlot& kept : std::exchange(adopted_slots_, {})) all.push_back(std::move(kept.slot));
+  std::size_t count = capture_slots_.size() + adopted_slots_.size();
+  for (const Slots& slots : spare_slots_) count += slots.size();
+  all.reserve(count);
+  for (std::vector<KeptSlot>* list : {&capture_slots_, &adopted_slots_}) {
+    for (KeptSlot& kept : *list) all.push_back(std::move(kept.slot));
+    list->clear();
+  }
   for (Slots& slots : spare_slots_) {
     std::ranges::move(slots, std::back_inserter(all));
     slots.clear();

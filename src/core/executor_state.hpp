@@ -51,6 +51,8 @@ struct ExecutorState {
   }
 
   // These need the runtime's lock.
+  /// Before a queue is added, so that each can give its slot back.
+  void make_room_for_slots();
   void recycle(std::unique_ptr<core::NativeSlot> slot, Priority priority);
   std::unique_ptr<core::NativeSlot> reuse_slot(Priority priority);
 
@@ -81,7 +83,7 @@ struct ExecutorState {
   // Guarded by the runtime's lock.
   core::Pool pool;
   StreamType default_stream_type = StreamType::nonblocking;
-  std::list<std::shared_ptr<Queue>> queues;
+  core::QueueList queues;
   std::vector<backend::Position>
       retired_unseen;  // for the observer: the ends of queues that left before it learned of them
   std::shared_ptr<Queue> default_queue;
@@ -93,7 +95,8 @@ struct ExecutorState {
 
   [[noreturn]] void throw_lost() const;
 
-  std::atomic<const std::string*> lost_{nullptr};
+  std::atomic<const char*> lost_{nullptr};  // the message of `loss_`
+  std::exception_ptr loss_;
   std::array<Slots, 3> spare_slots_;  // by priority
   std::vector<KeptSlot> adopted_slots_;
   std::vector<KeptSlot> capture_slots_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/lock.hpp"
+#include "core/room.hpp"
 #include "core/text.hpp"
 
 namespace runnel::core {
@@ -16,8 +17,12 @@ struct Failures {
   std::size_t purge_at = 0;
 };
 
-void print_once(Failure& failure) {
-  if (!std::exchange(failure.reported, true)) warn("nobody collected this failure: " + failure.message);
+// Stands in for any failure that there is no memory to describe.
+const std::shared_ptr<Failure>& undescribed = *new std::shared_ptr<Failure>(std::make_shared<Failure>(Failure{
+    "queued work failed, and the host has no memory left to say more", std::make_exception_ptr(std::bad_alloc())}));
+
+void print_once(Failure& failure) noexcept {
+  if (!std::exchange(failure.reported, true)) warn("nobody collected this failure: ", failure.message);
 }
 
 }  // namespace
@@ -39,6 +44,12 @@ std::shared_ptr<Failure> make_failure(std::string message, std::exception_ptr ca
   return failure;
 }
 
+std::shared_ptr<Failure> undescribed_failure() {
+  const Lock lock;
+  undescribed->collected = undescribed->reported = false;
+  return undescribed;
+}
+
 void throw_failure(const Failure& failure) {
   try {
     std::rethrow_exception(failure.cause);
@@ -49,13 +60,14 @@ void throw_failure(const Failure& failure) {
 
 void print_uncollected_failures() {
   for (const auto& failure : immortal<Failures>().all) print_once(*failure);
+  if (undescribed.use_count() > 1) print_once(*undescribed);
 }
 
 std::shared_ptr<Failure> FailureLog::uncollected() const {
   return open_from_ == never ? nullptr : stretches_.back().failure;
 }
 
-void FailureLog::strike(Sequence sequence, std::shared_ptr<Failure> failure) {
+void FailureLog::strike(Sequence sequence, std::shared_ptr<Failure> failure) noexcept {
   if (open_from_ != never || (skips(sequence) && failure == last_collected_.lock())) return;
   ++failure->collectors;
   stretches_.push_back({sequence, never, collections_, std::move(failure)});
@@ -65,6 +77,7 @@ void FailureLog::strike(Sequence sequence, std::shared_ptr<Failure> failure) {
 }
 
 std::shared_ptr<Failure> FailureLog::collect(Sequence last_queued) {
+  make_room(stretches_, 1);
   std::shared_ptr<Failure> failure = stretches_.back().failure;
   failure->collected = failure->reported = true;
   last_collected_ = failure;

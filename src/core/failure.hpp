@@ -27,6 +27,9 @@ struct Failure {
 /// Call it without the lock: it destroys earlier failures, whose causes are users' objects.
 std::shared_ptr<Failure> make_failure(std::string message, std::exception_ptr cause);
 
+/// For when that throws bad_alloc. Also without the lock.
+std::shared_ptr<Failure> undescribed_failure();
+
 /// Throws TaskFailed with the cause nested.
 [[noreturn]] void throw_failure(const Failure& failure);
 
@@ -37,6 +40,8 @@ void print_uncollected_failures();
 /// collected it, and travels to whatever was made to wait on that stretch before then. Guarded by the runtime's lock.
 class FailureLog {
  public:
+  FailureLog() { stretches_.reserve(1); }
+
   /// Whether the entry is to be skipped. This one needs no lock.
   bool skips(Sequence sequence) const noexcept { return sequence <= skip_through_.load(std::memory_order_relaxed); }
 
@@ -51,7 +56,7 @@ class FailureLog {
 
   /// Notes a failure at `sequence`, unless an uncollected one is already there, or it is the one that was collected
   /// while that entry was queued.
-  void strike(Sequence sequence, std::shared_ptr<Failure> failure);
+  void strike(Sequence sequence, std::shared_ptr<Failure> failure) noexcept;
 
   /// Closes the uncollected failure, which spoils nothing after `last_queued`.
   std::shared_ptr<Failure> collect(Sequence last_queued);
@@ -66,6 +71,7 @@ class FailureLog {
   std::shared_ptr<Failure> end_wait(Sequence sequence, std::uint64_t ticket);
 
   bool is_awaited() const noexcept { return waits_ > 0; }
+  std::size_t wait_count() const noexcept { return static_cast<std::size_t>(waits_); }
 
  private:
   struct Stretch {
@@ -79,7 +85,7 @@ class FailureLog {
 
   std::atomic<Sequence> skip_through_{0};
   Sequence open_from_ = never;
-  std::vector<Stretch> stretches_;
+  std::vector<Stretch> stretches_;  // has room for the next strike
   std::weak_ptr<Failure> last_collected_;
   std::uint64_t collections_ = 0;
   std::int64_t waits_ = 0;

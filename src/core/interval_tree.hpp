@@ -7,6 +7,7 @@
 
 #include "core/byte_range.hpp"
 #include "core/queue.hpp"
+#include "core/room.hpp"
 
 namespace runnel::core {
 
@@ -15,6 +16,13 @@ namespace runnel::core {
 class IntervalTree {
  public:
   std::size_t size() const noexcept { return size_; }
+
+  /// Makes room for one more range than it has been told to expect.
+  void expect_one() {
+    const std::size_t wanted = size_ + ++expected_;
+    if (wanted > nodes_.size()) make_room(nodes_, wanted - nodes_.size());
+  }
+  void expect_none() noexcept { expected_ = 0; }
 
   /// Adds the range with the queue's last entry. That replaces the same range of the same queue.
   void insert(ByteRange range, Queue& queue) { root_ = insert(root_, range, queue); }
@@ -61,6 +69,7 @@ class IntervalTree {
   Link root_ = none;
   Link spare_ = none;
   std::size_t size_ = 0;
+  std::size_t expected_ = 0;
 };
 
 }  // namespace runnel::core

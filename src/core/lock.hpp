@@ -5,7 +5,9 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstddef>
 #include <mutex>
+#include <new>
 #include <utility>
 
 namespace runnel::core {
@@ -13,7 +15,8 @@ namespace runnel::core {
 /// The one T of the process. It is never destroyed, so that handles in statics and detached threads can outlive main.
 template <class T>
 T& immortal() {
-  static T& instance = *new T;
+  alignas(T) static std::byte storage[sizeof(T)];
+  static T& instance = *new (storage) T;
   return instance;
 }
 

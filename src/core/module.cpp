@@ -21,6 +21,7 @@ const std::string& own_folder = *new std::string(folder_holding(reinterpret_cast
 std::vector<std::string> module_folders(const std::string& home) {
   std::vector<std::string> folders;
   std::istringstream list(variable("RUNNEL_MODULE_PATH").value_or(""));
+  list.exceptions(std::ios::badbit);  // or a lack of memory would end the list early
   for (std::string folder; std::getline(list, folder, ':');) {
     if (folder.empty()) continue;
     if (folder.front() != '/') throw Unavailable(fmt::format("RUNNEL_MODULE_PATH: \"{}\" is not absolute", folder));

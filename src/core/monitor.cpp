@@ -38,13 +38,13 @@ class Monitor {
   }
 
   void poll(Queue& queue) {
-    if (!queue.polled) polled_.push_back(queue.shared_from_this());
+    if (!queue.polled) queue.next_polled = std::exchange(polled_, queue.shared_from_this());
     queue.polled = true;
     wake();
   }
 
-  void bury(std::shared_ptr<Queue> queue) {
-    buried_.push_back(std::move(queue));
+  void bury(QueueList& list, QueueList::iterator place) noexcept {
+    buried_.splice(buried_.end(), list, place);
     wake();
   }
 
@@ -59,7 +59,7 @@ class Monitor {
       ++tick_;
       const bool advanced = poll_devices(lock);
       const bool urgent = dispatch_overdue() || advanced;
-      quiet = std::exchange(active_, false) || urgent || !polled_.empty() ? 0 : quiet + 1;
+      quiet = std::exchange(active_, false) || urgent || polled_ ? 0 : quiet + 1;
       if (quiet >= quiet_naps_before_sleep && buried_.empty()) {
         for (asleep_ = true; asleep_;) lock.wait_for(signal_, std::chrono::hours(24));
         nap = shortest_nap;
@@ -89,7 +89,9 @@ class Monitor {
   /// Returns whether any device came further.
   bool poll_devices(Lock& lock) {
     bool advanced = false;
-    for (const std::shared_ptr<Queue>& queue : std::exchange(polled_, {})) {
+    for (std::shared_ptr<Queue> rest = std::move(polled_); rest;) {
+      const std::shared_ptr<Queue> queue = std::move(rest);
+      rest = std::move(queue->next_polled);
       queue->polled = false;
       const Sequence before = queue->timeline->completed();
       if (const std::optional<Sequence> wanted = next_wanted(*queue)) poll_completion(lock, *queue, *wanted);
@@ -101,8 +103,8 @@ class Monitor {
   }
 
   std::vector<std::unique_ptr<Crew>> crews_;
-  std::vector<std::shared_ptr<Queue>> polled_;
-  std::vector<std::shared_ptr<Queue>> buried_;
+  std::shared_ptr<Queue> polled_;  // the first of a chain
+  QueueList buried_;
   Signal signal_;
   std::uint64_t tick_ = 0;
   bool started_ = false;
@@ -142,6 +144,6 @@ void dispatch_now(const Crew* except) noexcept {
 
 void start_polling(Queue& queue) { immortal<Monitor>().poll(queue); }
 
-void bury(std::shared_ptr<Queue> queue) { immortal<Monitor>().bury(std::move(queue)); }
+void bury(QueueList& list, QueueList::iterator place) noexcept { immortal<Monitor>().bury(list, place); }
 
 }  // namespace runnel::core

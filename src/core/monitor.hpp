@@ -35,7 +35,7 @@ void dispatch_now(const Crew* except = nullptr) noexcept;
 /// Polls the queue's timeline for as long as the queue has completion watchers, or waits to retire.
 void start_polling(Queue& queue);
 
-/// Keeps a retired queue alive until no caller's stack refers to it.
-void bury(std::shared_ptr<Queue> queue);
+/// Takes a retired queue out of the list, and keeps it alive until no caller's stack refers to it.
+void bury(QueueList& list, QueueList::iterator place) noexcept;
 
 }  // namespace runnel::core

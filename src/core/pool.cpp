@@ -10,6 +10,7 @@
 #include "core/executor_state.hpp"
 #include "core/logging.hpp"
 #include "core/observation.hpp"
+#include "core/submit.hpp"
 #include "core/text.hpp"
 
 namespace runnel::core {
@@ -92,6 +93,8 @@ Block* Pool::allocate_block(Lock& lock, std::size_t bytes, Space space) {
   auto block = std::make_shared<Block>();
   Cache source{{CacheKey{}, block.get()}};
   block->node = source.extract(source.begin());
+  block->pending.reserve(3);  // for its stream, and the last write and read of all of it
+  decltype(Blocks::by_address) listing{{nullptr, block}};
   {
     const Unlocked unlocked(lock);
     executor_.require_reachable();
@@ -101,7 +104,9 @@ Block* Pool::allocate_block(Lock& lock, std::size_t bytes, Space space) {
   block->executor = &executor_;
   block->bytes = bytes;
   block->space = space;
-  immortal<Blocks>().by_address[block->base] = block;
+  auto entry = listing.extract(listing.begin());
+  entry.key() = block->base;
+  immortal<Blocks>().by_address.insert(std::move(entry));
   stats_.reserved_bytes += bytes;
   return block.get();
 }
@@ -167,7 +172,26 @@ void Pool::release(Block& block, const Queue* queue) {
   if (is_logged(LogEvent::free)) log_block(LogEvent::free, block, stats_);
 }
 
+void Pool::drop(Block& block, Queue& queue) noexcept {
+  try {
+    if (!is_at_rest(queue)) block.pending.push_back(loose_end_of(queue));
+    release(block, &queue);
+  } catch (const std::bad_alloc&) {
+    block.pending.clear();
+    block.dropped_on = queue.shared_from_this();
+    block.next_dropped = std::exchange(dropped_, &block);
+  }
+}
+
+void Pool::retry_dropped() noexcept {
+  for (Block* rest = std::exchange(dropped_, nullptr); rest != nullptr;) {
+    Block& block = *std::exchange(rest, rest->next_dropped);
+    drop(block, *std::exchange(block.dropped_on, nullptr));
+  }
+}
+
 void Pool::trim(Lock& lock, std::size_t keep) {
+  retry_dropped();
   poll_devices(lock, cache_.begin(), cache_.size());
   std::vector<Cache::iterator> unused;
   for (auto place = cache_.begin(); place != cache_.end(); ++place) {

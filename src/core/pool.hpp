@@ -45,6 +45,10 @@ struct Block {
 
   std::vector<Mark> pending;  // while cached: the work that may still use it
   Cache::node_type node;      // while in use: kept so that a release allocates nothing
+
+  // While its release waits for the heap to recover.
+  std::shared_ptr<Queue> dropped_on;
+  Block* next_dropped = nullptr;
 };
 
 struct Request {
@@ -67,18 +71,22 @@ class Pool {
   /// Caches a block until its `pending` marks and its declared accesses are complete. `queue` is that of its stream.
   void release(Block& block, const Queue* queue);
 
+  /// Releases a buffer's block behind what its queue holds. If the heap is exhausted, the next trim or shrink does.
+  void drop(Block& block, Queue& queue) noexcept;
+
   /// Frees cached blocks that nothing uses, oldest first, until the cache holds at most `keep` bytes.
   void trim(Lock& lock, std::size_t keep);
 
   /// Trims the cache to its allowance.
   void shrink(Lock& lock) {
-    if (cached_bytes_ > allowance()) trim(lock, allowance());
+    if (cached_bytes_ > allowance() || dropped_ != nullptr) trim(lock, allowance());
   }
 
   const MemoryStats& stats() const noexcept { return stats_; }
   void describe_live_blocks(std::vector<std::string>& lines) const;
 
  private:
+  void retry_dropped() noexcept;
   std::size_t allowance() const noexcept;
   Block* take_cached(const Request& request, std::size_t bytes);
   Block* take(Cache::iterator place);
@@ -87,6 +95,7 @@ class Pool {
 
   ExecutorState& executor_;
   Cache cache_;
+  Block* dropped_ = nullptr;  // the first of a chain
   MemoryStats stats_;
   std::size_t cached_bytes_ = 0;
   std::size_t rounded_live_bytes_ = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/room.hpp"
 #include "core/scheduler.hpp"
 
 namespace runnel::core {
@@ -45,12 +46,18 @@ std::string describe(const Queue& queue) {
   return queue.name.empty() ? fmt::format("stream {}", queue.id) : fmt::format("stream \"{}\"", queue.name);
 }
 
+void make_room_for_watcher(Queue& queue) {
+  make_room(queue.issue_watchers, queue.failures.wait_count() + 1);
+  if (queue.timeline) make_room(queue.completion_watchers, queue.failures.wait_count() + 1);
+}
+
 void push_work(Queue& queue, Work&& work) {
   push(queue, Entry::Kind::work).work.emplace(std::move(work));
   ++queue.work_submitted;
 }
 
 void push_wait(Queue& queue, const Mark& awaited) {
+  make_room_for_watcher(*awaited.queue);
   Entry& entry = push(queue, Entry::Kind::wait);
   entry.awaited = awaited;
   entry.ticket = awaited.queue->failures.begin_wait(has_spent_failure(*awaited.queue));
@@ -62,6 +69,13 @@ void push_wait(Queue& queue, const Mark& awaited) {
 void push_marker(Queue& queue) { push(queue, Entry::Kind::marker); }
 
 void push_record(Queue& queue) { push(queue, Entry::Kind::record); }
+
+void push_last_record(Queue& queue) noexcept {
+  queue.last_record->next = spare_entries;
+  spare_entries = queue.last_record.release();
+  ++spare_count;
+  push_record(queue);
+}
 
 void pop_front(Queue& queue) {
   Entry* entry = queue.head;

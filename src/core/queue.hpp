@@ -27,6 +27,8 @@ using detail::Queue;
 using detail::Work;
 using detail::WorkKind;
 
+using QueueList = std::list<std::shared_ptr<Queue>>;
+
 class Crew;
 
 /// An entry is *issued* once it has run on the host or the driver has it, and *complete* once it is known to have run.
@@ -113,15 +115,17 @@ struct Queue : std::enable_shared_from_this<Queue> {
   std::vector<core::Watcher> completion_watchers;
   const core::Mark* runner_awaits = nullptr;  // while the running task is inside a blocking call
 
-  core::Crew* crew = nullptr;  // while ready
-  Queue* next_ready = nullptr;
+  core::Crew* crew = nullptr;   // while ready
+  Queue* next_ready = nullptr;  // also links the queues whose wait has just ended
   Queue* previous_ready = nullptr;
   std::uint64_t ready_since = 0;  // the monitor's tick
 
   bool is_shared_with_others = false;  // code outside Runnel may put work on the native queue
   bool polled = false;                 // the monitor watches the timeline
-  bool orphaned = false;               // its stream is gone
-  std::optional<std::list<std::shared_ptr<Queue>>::iterator> listed;  // its place in the executor, until it retires
+  std::shared_ptr<Queue> next_polled;
+  std::unique_ptr<core::Entry> last_record;         // on a vendor's device, kept for when the stream is dropped
+  bool orphaned = false;                            // its stream is gone
+  std::optional<core::QueueList::iterator> listed;  // its place in the executor, until it retires
 };
 
 }  // namespace runnel::detail
@@ -166,11 +170,15 @@ void keep_latest_of_each_queue(std::vector<Mark>& marks);
 /// Such as `stream "halo"`.
 std::string describe(const Queue& queue);
 
-// These append an entry. Call `advance` afterwards.
+/// Makes room for one more wait on the queue, by an entry or a thread.
+void make_room_for_watcher(Queue& queue);
+
+// These append an entry, or throw and change nothing. Call `advance` afterwards.
 void push_work(Queue& queue, Work&& work);
 void push_wait(Queue& queue, const Mark& awaited);
 void push_marker(Queue& queue);
 void push_record(Queue& queue);
+void push_last_record(Queue& queue) noexcept;
 
 /// Removes the first entry, which is issued. A wait passes its failure on.
 void pop_front(Queue& queue);

@@ -13,6 +13,7 @@
 #include "core/module.hpp"
 #include "core/monitor.hpp"
 #include "core/options.hpp"
+#include "core/room.hpp"
 #include "core/text.hpp"
 #include "core/tools.hpp"
 
@@ -47,8 +48,9 @@ backend::Provider& start(Backend backend) {
   const std::lock_guard guard(state.mutex);
   if (!state.provider && state.failure.empty()) {
     try {
-      state.provider = make_provider(backend);
-      state.executors.resize(static_cast<std::size_t>(state.provider->device_count()));
+      std::unique_ptr<backend::Provider> provider = make_provider(backend);
+      state.executors.resize(static_cast<std::size_t>(provider->device_count()));
+      state.provider = std::move(provider);
       state.started = true;
     } catch (const InvalidArgument&) {
       throw;
@@ -80,15 +82,18 @@ ExecutorState& find_or_open_device(Backend backend, std::optional<int> wanted) {
   BackendState& state = state_of(backend);
   const std::lock_guard guard(state.mutex);
   std::unique_ptr<ExecutorState>& executor = state.executors[static_cast<std::size_t>(device)];
-  const bool is_new = !executor;
-  if (is_new) {
-    executor = std::make_unique<ExecutorState>(backend, device, provider->open(device));
-    if (executor->vendor != nullptr) finish_before_vendor_exits();
+  std::unique_ptr<ExecutorState> opened;
+  if (!executor) {
+    opened = std::make_unique<ExecutorState>(backend, device, provider->open(device));
+    if (opened->vendor != nullptr) finish_before_vendor_exits();
   }
   const Lock lock;
-  if (is_new) {
-    if (backend::HostDevice* host = executor->device->as_host()) executor->lane = &make_lane(*host);
-    immortal<Registry>().executors.push_back(executor.get());
+  if (opened) {
+    std::vector<ExecutorState*>& listed = immortal<Registry>().executors;
+    make_room(listed, 1);
+    if (backend::HostDevice* host = opened->device->as_host()) opened->lane = &make_lane(*host);
+    listed.push_back(opened.get());
+    executor = std::move(opened);
   }
   executor->default_stream_type = stream_type;
   return *executor;

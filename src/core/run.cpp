@@ -108,9 +108,14 @@ void Run::finish_entry(std::exception_ptr error) noexcept {
 
 void Run::fail(const Entry& entry, const std::exception_ptr& error) noexcept {
   queue_.executor.note_error(error);
-  log_failure(queue_, entry.sequence, next_work(entry), describe(error));
-  auto failure =
-      make_failure(fmt::format("{} on {} failed: {}", describe_entry(entry), describe(queue_), describe(error)), error);
+  std::shared_ptr<Failure> failure;
+  try {
+    log_failure(queue_, entry.sequence, next_work(entry), describe(error));
+    failure = make_failure(fmt::format("{} on {} failed: {}", describe_entry(entry), describe(queue_), describe(error)),
+                           error);
+  } catch (const std::bad_alloc&) {
+    failure = undescribed_failure();
+  }
   const Lock lock;
   queue_.failures.strike(entry.sequence, std::move(failure));
 }

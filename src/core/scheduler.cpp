@@ -13,9 +13,22 @@ namespace runnel::core {
 namespace {
 
 /// Queues whose wait is over. A list rather than recursion, since a chain of waits can be any length.
-struct Released {
-  std::vector<Queue*> queues;
+class Released {
+ public:
+  void push(Queue& queue) noexcept {
+    queue.next_ready = nullptr;
+    (first_ != nullptr ? last_->next_ready : first_) = &queue;
+    last_ = &queue;
+  }
+
+  Queue* pop() noexcept { return first_ != nullptr ? std::exchange(first_, first_->next_ready) : nullptr; }
+
+ private:
+  Queue* first_ = nullptr;
+  Queue* last_ = nullptr;
 };
+
+constinit Released released_queues;
 
 void update_first_watched(Queue& queue) {
   queue.first_watched.store(queue.issue_watchers.empty() ? never : queue.issue_watchers.front().sequence);
@@ -27,7 +40,7 @@ void release_watchers(Queue& queue, Stage stage) {
   while (!heap.empty() && queue.reached(heap.front().sequence, stage)) {
     std::ranges::pop_heap(heap, std::greater{}, &Watcher::sequence);
     if (heap.back().queue != nullptr) {
-      immortal<Released>().queues.push_back(heap.back().queue);
+      released_queues.push(*heap.back().queue);
     } else {
       heap.back().thread->notify_one();
     }
@@ -74,20 +87,29 @@ void step(Queue& queue) {
 }
 
 void step_released() {
-  std::vector<Queue*>& released = immortal<Released>().queues;
-  for (std::size_t next = 0; next < released.size(); ++next) step(*released[next]);  // NOLINT(*-loop-convert): it grows
-  released.clear();
+  while (Queue* queue = released_queues.pop()) step(*queue);
 }
 
 }  // namespace
 
-std::shared_ptr<Queue> make_queue(ExecutorState& executor, Priority priority, std::string name,
+std::shared_ptr<Queue> make_queue(Lock& lock, ExecutorState& executor, Priority priority, std::string_view name,
                                   std::unique_ptr<NativeSlot> slot) {
   static std::uint64_t last_id = 0;
-  start_monitor();
-  auto queue = std::make_shared<Queue>(executor, ++last_id, priority, std::move(name));
-  if (executor.vendor != nullptr) queue->timeline = std::make_unique<Timeline>(slot->native(), queue->issued);
-  queue->listed = executor.queues.insert(executor.queues.end(), queue);
+  std::shared_ptr<Queue> queue;
+  try {
+    start_monitor();
+    executor.make_room_for_slots();
+    queue = std::make_shared<Queue>(executor, ++last_id, priority, std::string(name));
+    if (executor.vendor != nullptr) {
+      queue->timeline = std::make_unique<Timeline>(slot->native(), queue->issued);
+      queue->last_record = std::make_unique<Entry>();
+    }
+    queue->listed = executor.queues.insert(executor.queues.end(), queue);
+  } catch (...) {
+    const Unlocked unlocked(lock);
+    slot.reset();
+    throw;
+  }
   queue->slot = std::move(slot);
   log_stream(LogEvent::set_up, *queue);
   return queue;
@@ -152,8 +174,7 @@ void retire_if_finished(Queue& queue) {
   if (!queue.reached(queue.submitted, Stage::complete)) return start_polling(queue);
   if (queue.slot) queue.executor.recycle(std::move(queue.slot), queue.priority);
   if (!is_history(end_of(queue))) queue.executor.retired_unseen.push_back({queue.id, queue.submitted});
-  bury(std::move(**queue.listed));
-  queue.executor.queues.erase(*std::exchange(queue.listed, std::nullopt));
+  bury(queue.executor.queues, *std::exchange(queue.listed, std::nullopt));
 }
 
 }  // namespace runnel::core

@@ -9,7 +9,7 @@
 namespace runnel::core {
 
 /// A new queue, listed in its executor. `slot` is null on the host.
-std::shared_ptr<Queue> make_queue(ExecutorState& executor, Priority priority, std::string name,
+std::shared_ptr<Queue> make_queue(Lock& lock, ExecutorState& executor, Priority priority, std::string_view name,
                                   std::unique_ptr<NativeSlot> slot);
 
 /// Takes note of new entries. Does nothing unless the queue was empty.
@@ -21,7 +21,7 @@ void resume(Queue& queue);
 /// Releases whatever waited for the queue's device to come as far as it has.
 void note_completion(Queue& queue);
 
-/// Registers a watcher, unless the queue has already come that far.
+/// Registers a watcher, for which room has been made, unless the queue has already come that far.
 bool watch(Queue& queue, Stage stage, const Watcher& watcher);
 void unwatch(Queue& queue, Stage stage, const Signal& thread);
 

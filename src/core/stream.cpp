@@ -87,10 +87,18 @@ void Stream::set_type(StreamType type) const {
   }
   // The lock is held from reading the old queue's end until the wait is queued, so no submission can slip between.
   const std::shared_ptr<detail::Queue> next = core::queue_for(lock, state, type);
-  const std::shared_ptr<detail::Queue> previous = std::exchange(state.queue, next);
+  const std::shared_ptr<detail::Queue> previous = state.queue;
+  try {
+    if (const core::Mark end = core::loose_end_of(*previous); next != previous && !core::is_settled(end))
+      core::push_wait(*next, end);
+  } catch (...) {
+    core::release_queue(lock, *next);
+    throw;
+  }
+  state.queue = next;
   state.type = type;
   core::log_stream(LogEvent::type_change, *next, previous.get(), name);
-  core::wait_for(lock, *next, core::loose_end_of(*previous));
+  core::flush(lock, *next);
   core::release_queue(lock, *previous);
 }
 

@@ -24,7 +24,7 @@ std::shared_ptr<Queue> default_queue(Lock& lock, ExecutorState& executor) {
   if (!executor.default_queue) {
     auto slot = make_slot(lock, executor, [&] { return executor.vendor->default_queue(); });
     if (!executor.default_queue) {
-      executor.default_queue = make_queue(executor, Priority::medium, "default", std::move(slot));
+      executor.default_queue = make_queue(lock, executor, Priority::medium, "default", std::move(slot));
       executor.default_queue->is_shared_with_others = true;
     }
   }
@@ -56,7 +56,7 @@ std::shared_ptr<Queue> queue_for(Lock& lock, const detail::StreamState& stream, 
   if (uses_default_queue(type)) return default_queue(lock, executor);
   std::unique_ptr<NativeSlot> slot = executor.vendor != nullptr ? executor.reuse_slot(stream.priority) : nullptr;
   if (!slot) slot = make_slot(lock, executor, [&] { return executor.vendor->make_queue(stream.priority); });
-  return make_queue(executor, stream.priority, stream.name, std::move(slot));
+  return make_queue(lock, executor, stream.priority, stream.name, std::move(slot));
 }
 
 void release_queue(Lock& lock, Queue& queue) {
@@ -65,7 +65,7 @@ void release_queue(Lock& lock, Queue& queue) {
 
   // This record is the last entry: once the queue is an orphan, nobody adds a record or a marker.
   const bool adopted = queue.slot->adopted();
-  push_record(queue);
+  push_last_record(queue);
   const Mark end = end_of(queue);
   orphan(queue);
   flush(lock, queue);
@@ -82,7 +82,12 @@ void release_queue(Lock& lock, Queue& queue) {
 }
 
 std::shared_ptr<detail::StreamState> make_handle(Lock& lock, std::shared_ptr<detail::StreamState> state) {
-  state->listed = state->executor.streams.insert(state->executor.streams.end(), state.get());
+  try {
+    state->listed = state->executor.streams.insert(state->executor.streams.end(), state.get());
+  } catch (...) {
+    release_queue(lock, *state->queue);
+    throw;
+  }
   log_stream(LogEvent::create, *state->queue, nullptr, to_string(state->type));
   const Unlocked unlocked(lock);  // if this fails, LastHandle runs
   detail::StreamState* address = state.get();

@@ -61,8 +61,10 @@ void flush(Lock& lock, Queue& queue) {
 }
 
 void push_conflicts(Queue& queue, std::span<const detail::Use> uses, const Where& where) {
-  const auto is_private = [&queue](const detail::Use& use) { return use.allocation().accesses->is_private_to(queue); };
-  if (std::ranges::all_of(uses, is_private)) return;
+  bool all_private = true;
+  for (const detail::Use& use : uses)
+    all_private &= use.allocation().accesses->prepare(range_of(use), use.writes, queue);
+  if (all_private) return;
   std::vector<Mark>& conflicts = immortal<Conflicts>().marks;
   conflicts.clear();
   for (const detail::Use& use : uses) {
@@ -96,7 +98,12 @@ void push_declared(Queue& queue, Work&& work, std::span<const detail::Use> uses,
 }
 
 Sequence enqueue(Lock& lock, Queue& queue, Work&& work, std::span<const detail::Use> uses) {
-  push_declared(queue, std::move(work), uses, Tracking::on);
+  try {
+    push_declared(queue, std::move(work), uses, Tracking::on);
+  } catch (...) {
+    flush(lock, queue);  // the waits that came before the work
+    throw;
+  }
   const Sequence sequence = queue.submitted;
   flush(lock, queue);
   return sequence;

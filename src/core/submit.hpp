@@ -14,7 +14,7 @@ enum class Tracking { on, off };
 
 // These three keep the lock, and leave it to the caller to call `flush`.
 
-/// Queues a wait for each access that these conflict with.
+/// Queues a wait for each access that these conflict with, and makes room to note them.
 void push_conflicts(Queue& queue, std::span<const detail::Use> uses, const Where& where);
 
 /// Takes the accesses to be those of the queue's last entry.

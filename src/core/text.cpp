@@ -34,8 +34,9 @@ std::string normalise(std::string_view text) {
   return result;
 }
 
-void warn(std::string_view message) noexcept {
-  std::fprintf(stderr, "runnel: %.*s\n", static_cast<int>(message.size()), message.data());
+void warn(std::string_view message, std::string_view rest) noexcept {
+  std::fprintf(stderr, "runnel: %.*s%.*s\n", static_cast<int>(message.size()), message.data(),
+               static_cast<int>(rest.size()), rest.data());
 }
 
 }  // namespace runnel::core

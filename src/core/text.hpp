@@ -20,6 +20,6 @@ std::string describe(const std::exception_ptr& error);
 std::string normalise(std::string_view text);
 
 /// Prints one line to standard error.
-void warn(std::string_view message) noexcept;
+void warn(std::string_view message, std::string_view rest = "") noexcept;
 
 }  // namespace runnel::core

@@ -1,6 +1,7 @@
 #include "core/timeline.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace runnel::core {
 
@@ -56,6 +57,17 @@ void Timeline::synchronize(Sequence sequence) {
   guard.unlock();
   point.event->synchronize();
   declare_complete(point.sequence);
+}
+
+void Timeline::run_dry() noexcept {
+  const auto is_dry = [this] {
+    const std::lock_guard guard(mutex_);
+    return native_ == nullptr || native_->idle();
+  };
+  try {
+    while (!is_dry()) std::this_thread::yield();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error has been reported
+  }
 }
 
 void Timeline::declare_complete(Sequence sequence) {

@@ -26,26 +26,11 @@ class NodeBody final : public detail::MovableBody<NodeBody> {
   std::shared_ptr<detail::Body> body_;
 };
 
-}  // namespace
-
-void unfold(const std::shared_ptr<const detail::GraphState>& graph, const Stream& stream, Tracking tracking,
-            const Where& where) {
-  const detail::StreamState& state = detail::Inside::of(stream);
-  std::vector<Stream> streams{stream};
-  while (streams.size() < graph->branches.size())
-    streams.emplace_back(stream.executor(), graph->branches[streams.size()]);
-
-  // Nothing is set going until all is queued, since that can release the lock and let another launch in.
-  Lock lock;
-  await_room(lock, state, where);
-  std::vector<std::shared_ptr<Queue>> queues;
-  queues.reserve(streams.size());
-  for (const Stream& each : streams) queues.push_back(detail::Inside::of(each).queue);
+/// `queues` has one for each branch.
+void push_nodes(const std::shared_ptr<const detail::GraphState>& graph, std::span<const std::shared_ptr<Queue>> queues,
+                Tracking tracking, const Where& where) {
   Queue& origin = *queues.front();
-  const std::span forks = std::span(queues).subspan(1);
-  const bool blocks = has_barrier(state.type);
-  if (blocks) require_independent_of_caller(end_of(origin));
-
+  const std::span forks = queues.subspan(1);
   const auto follow = [&where](Queue& queue, const Mark& mark) {
     log_wait(queue, mark, "graph", where);
     push_wait(queue, mark);
@@ -70,7 +55,32 @@ void unfold(const std::shared_ptr<const detail::GraphState>& graph, const Stream
   for (const auto& fork : forks) follow(origin, end_of(*fork));
   push_marker(origin);
   if (tracking == Tracking::on) note_accesses(origin, graph->own_uses);
+}
 
+}  // namespace
+
+void unfold(const std::shared_ptr<const detail::GraphState>& graph, const Stream& stream, Tracking tracking,
+            const Where& where) {
+  const detail::StreamState& state = detail::Inside::of(stream);
+  std::vector<Stream> streams{stream};
+  while (streams.size() < graph->branches.size())
+    streams.emplace_back(stream.executor(), graph->branches[streams.size()]);
+
+  // Nothing is set going until all is queued, since that can release the lock and let another launch in.
+  Lock lock;
+  await_room(lock, state, where);
+  std::vector<std::shared_ptr<Queue>> queues;
+  queues.reserve(streams.size());
+  for (const Stream& each : streams) queues.push_back(detail::Inside::of(each).queue);
+  Queue& origin = *queues.front();
+  const bool blocks = has_barrier(state.type);
+  if (blocks) require_independent_of_caller(end_of(origin));
+  try {
+    push_nodes(graph, queues, tracking, where);
+  } catch (...) {
+    for (const auto& queue : queues) flush(lock, *queue);
+    throw;
+  }
   const Mark end = end_of(origin);
   for (const auto& queue : queues) flush(lock, *queue);
   if (blocks) synchronize(lock, end, {"graph", where});

@@ -27,14 +27,10 @@ std::size_t InputFile::read(std::span<char> to, long line) {
                                   error == Z_BUF_ERROR ? "truncated" : "damaged"));
 }
 
-std::string InputFile::read_all(std::size_t most) {
+std::string InputFile::read_all() {
   std::string text;
   std::vector<char> piece(std::size_t{1} << 16U);
-  while (const std::size_t count = read(piece)) {
-    if (text.size() + count > most)
-      throw io::FileError(fmt::format("{}: it is larger than {} MiB", path_, most >> 20U));
-    text.append(piece.data(), count);
-  }
+  while (const std::size_t count = read(piece)) text.append(piece.data(), count);
   return text;
 }
 

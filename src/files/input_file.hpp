@@ -19,8 +19,8 @@ class InputFile {
   /// Returns how many bytes it has read, which is 0 only at the end. `line` is for the message about damaged data.
   std::size_t read(std::span<char> to, long line = 0);
 
-  /// The rest, which must not be longer than `most` bytes.
-  std::string read_all(std::size_t most);
+  /// The rest of the file.
+  std::string read_all();
 
  private:
   std::string path_;

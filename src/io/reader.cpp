@@ -140,7 +140,7 @@ MatrixMarketReader::MatrixMarketReader(MatrixMarketReader&&) noexcept = default;
 MatrixMarketReader& MatrixMarketReader::operator=(MatrixMarketReader&&) noexcept = default;
 MatrixMarketReader::~MatrixMarketReader() = default;
 
-template <Scalar T>
+template <class T>
 linalg::HostCsr<T> MatrixMarketReader::read_matrix(const Progress& progress) {
   if (!source_) throw InvalidArgument("MatrixMarketReader: the file has already been read");
   if (std::is_floating_point_v<T> && header_.format.field == Field::complex) {
@@ -158,8 +158,8 @@ linalg::HostCsr<T> MatrixMarketReader::read_matrix(const Progress& progress) {
   return matrix;
 }
 
-template <Scalar T>
-std::vector<T> MatrixMarketReader::read_vector(const Progress& progress) {
+template <class T>
+detail::IfScalar<T, std::vector<T>> MatrixMarketReader::read_vector(const Progress& progress) {
   if (source_ && header_.rows != 1 && header_.columns != 1) {
     source_->lines.fail(fmt::format("a vector has one column, but this is {} by {}", header_.rows, header_.columns));
   }
@@ -171,7 +171,7 @@ std::vector<T> MatrixMarketReader::read_vector(const Progress& progress) {
 
 #define RUNNEL_INSTANTIATE(T)                                                   \
   template linalg::HostCsr<T> MatrixMarketReader::read_matrix(const Progress&); \
-  template std::vector<T> MatrixMarketReader::read_vector(const Progress&)
+  template std::vector<T> MatrixMarketReader::read_vector<T>(const Progress&)
 RUNNEL_FOR_EACH_SCALAR(RUNNEL_INSTANTIATE);
 #undef RUNNEL_INSTANTIATE
 

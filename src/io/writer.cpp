@@ -86,7 +86,7 @@ void for_each_entry(const HostCsr<T>& matrix, const Visit& visit) {
 
 }  // namespace
 
-template <Scalar T>
+template <class T>
 void write_matrix(const std::string& path, const HostCsr<T>& matrix, const Format& format) {
   if (const char* problem = find_contradiction(format, matrix.rows(), matrix.columns())) {
     throw InvalidArgument(fmt::format("write_matrix: {}", problem));
@@ -115,13 +115,13 @@ void write_matrix(const std::string& path, const HostCsr<T>& matrix, const Forma
   writer.commit();
 }
 
-template <Scalar T>
+template <class T>
 void write_matrix(const std::string& path, const HostCsr<T>& matrix) {
   write_matrix(path, matrix, {.field = natural_field<T>});
 }
 
-template <Scalar T>
-void write_vector(const std::string& path, const std::vector<T>& vector) {
+template <class T>
+detail::IfScalar<T, void> write_vector(const std::string& path, const std::vector<T>& vector) {
   Writer writer(path, {{Layout::array, natural_field<T>}, std::ssize(vector), 1});
   for (const T& value : vector) writer.value(value);
   writer.commit();

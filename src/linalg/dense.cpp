@@ -6,6 +6,19 @@
 #include "linalg/instantiate.hpp"
 #include "linalg/operations.hpp"
 
+namespace runnel::detail {
+
+Index dense_extent(Index rows, Index columns, Index stride) {
+  constexpr Index most = std::numeric_limits<int>::max();
+  if (rows < 0 || columns < 0 || stride < rows || stride > most || columns > most) {
+    throw InvalidArgument(
+        fmt::format("Dense: {} by {} with a stride of {} is not a valid shape", rows, columns, stride));
+  }
+  return rows == 0 || columns == 0 ? 0 : (columns - 1) * stride + rows;
+}
+
+}  // namespace runnel::detail
+
 namespace runnel::linalg {
 namespace {
 
@@ -67,16 +80,7 @@ void factor_and_report(const char* call, const char* fault, const Stream& stream
 
 }  // namespace
 
-Index dense_extent(Index rows, Index columns, Index stride) {
-  constexpr Index most = std::numeric_limits<int>::max();
-  if (rows < 0 || columns < 0 || stride < rows || stride > most || columns > most) {
-    throw InvalidArgument(
-        fmt::format("Dense: {} by {} with a stride of {} is not a valid shape", rows, columns, stride));
-  }
-  return rows == 0 || columns == 0 ? 0 : (columns - 1) * stride + rows;
-}
-
-template <Scalar T>
+template <class T>
 void gemm(const Stream& stream, Transpose op_a, Transpose op_b, std::type_identity_t<T> alpha, const DenseInput<T>& a,
           const DenseInput<T>& b, std::type_identity_t<T> beta, const Dense<T>& c) {
   const auto [rows, inner] = shape_of(a, op_a);
@@ -88,7 +92,7 @@ void gemm(const Stream& stream, Transpose op_a, Transpose op_b, std::type_identi
   if (c.values().size() != 0) operations<T>().gemm(stream, {op_a, op_b, alpha, beta}, a, b, c);
 }
 
-template <Scalar T>
+template <class T>
 void gemv(const Stream& stream, Transpose op_a, std::type_identity_t<T> alpha, const DenseInput<T>& a,
           const Input<T>& x, std::type_identity_t<T> beta, const Buffer<T>& y) {
   require_size("gemv", "x", x.size(), shape_of(a, op_a).second);
@@ -96,15 +100,15 @@ void gemv(const Stream& stream, Transpose op_a, std::type_identity_t<T> alpha, c
   gemm<T>(stream, op_a, Transpose::no, alpha, a, {x, x.size(), 1}, beta, {y, y.size(), 1});
 }
 
-template <Scalar T>
-Buffer<int> lu_factor(const Stream& stream, const Dense<T>& a, const Buffer<int>& info) {
+template <class T>
+detail::IfScalar<T, Buffer<int>> lu_factor(const Stream& stream, const Dense<T>& a, const Buffer<int>& info) {
   Buffer<int> pivots(stream, a.rows());
   factor_and_report("lu_factor", "singular", stream, a, info,
                     [&](const Buffer<int>& to) { operations<T>().lu_factor(stream, a, pivots, to); });
   return pivots;
 }
 
-template <Scalar T>
+template <class T>
 void lu_solve(const Stream& stream, const DenseInput<T>& factors, const Buffer<const int>& pivots, const Dense<T>& b) {
   check_solve("lu_solve", stream, factors, b);
   require_size("lu_solve", "pivots", pivots.size(), b.rows());
@@ -112,13 +116,13 @@ void lu_solve(const Stream& stream, const DenseInput<T>& factors, const Buffer<c
   if (b.values().size() != 0) operations<T>().lu_solve(stream, factors, pivots, b);
 }
 
-template <Scalar T>
-void cholesky_factor(const Stream& stream, const Dense<T>& a, const Buffer<int>& info) {
+template <class T>
+detail::IfScalar<T, void> cholesky_factor(const Stream& stream, const Dense<T>& a, const Buffer<int>& info) {
   factor_and_report("cholesky_factor", "not positive definite", stream, a, info,
                     [&](const Buffer<int>& to) { operations<T>().cholesky_factor(stream, a, to); });
 }
 
-template <Scalar T>
+template <class T>
 void cholesky_solve(const Stream& stream, const DenseInput<T>& factor, const Dense<T>& b) {
   check_solve("cholesky_solve", stream, factor, b);
   if (b.values().size() != 0) operations<T>().cholesky_solve(stream, factor, b);

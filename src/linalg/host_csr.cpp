@@ -116,6 +116,11 @@ std::vector<T> HostCsr<T>::diagonal(Index offset) const {
   return result;
 }
 
+template <Scalar T>
+HostCsr<T> HostCsr<T>::with_values(std::vector<T> values) const {
+  return {rows_, columns_, row_offsets_, column_indices_, std::move(values)};
+}
+
 #define RUNNEL_INSTANTIATE(T) template class HostCsr<T>
 RUNNEL_FOR_EACH_SCALAR(RUNNEL_INSTANTIATE);
 #undef RUNNEL_INSTANTIATE

@@ -20,12 +20,12 @@ Index grid_points(Index n) {
 
 }  // namespace
 
-template <Scalar T>
+template <class T>
 HostCsr<T> poisson(Index n) {
   return poisson<T>(n, 0, grid_points(n));
 }
 
-template <Scalar T>
+template <class T>
 HostCsr<T> poisson(Index n, Index first_row, Index row_count) {
   const Index size = grid_points(n);
   if (first_row < 0 || row_count < 0 || row_count > size - first_row) {

@@ -187,13 +187,13 @@ std::string_view to_string(Status status) {
   return name_of<Status, 5>(status, {"converged", "max_iterations", "breakdown", "stagnation", "not_finite"});
 }
 
-template <Scalar T>
+template <class T>
 SolveResult solve(const Stream& stream, const LinearOperator<T>& a, const Input<T>& b, const Buffer<T>& x,
                   const SolveOptions& options) {
   return check_and_solve<T>(stream, a, nullptr, b, x, options);
 }
 
-template <Scalar T>
+template <class T>
 SolveResult solve(const Stream& stream, const LinearOperator<T>& a, const LinearOperator<T>& preconditioner,
                   const Input<T>& b, const Buffer<T>& x, const SolveOptions& options) {
   return check_and_solve<T>(stream, a, &preconditioner, b, x, options);

@@ -16,42 +16,40 @@ void check_operand(const char* call, const Buffer<const T>& input, const Buffer<
 
 }  // namespace
 
-template <Scalar T>
-void scale(const Stream& stream, const std::type_identity_t<Coefficient<T>>& alpha, const Buffer<T>& x) {
+template <class T>
+void scale(const Stream& stream, const Coefficient<T>& alpha, const Buffer<T>& x) {
   require_apart("scale", alpha.on_device, x);
   operations<T>().scale(stream, alpha, x);
 }
 
-template <Scalar T>
-void axpy(const Stream& stream, const std::type_identity_t<Coefficient<T>>& alpha, const Input<T>& x,
-          const Buffer<T>& y) {
+template <class T>
+void axpy(const Stream& stream, const Coefficient<T>& alpha, const Input<T>& x, const Buffer<T>& y) {
   check_operand("axpy", x, y);
   require_apart("axpy", alpha.on_device, y);
   operations<T>().axpy(stream, alpha, x, y);
 }
 
-template <Scalar T>
-void aypx(const Stream& stream, const std::type_identity_t<Coefficient<T>>& alpha, const Input<T>& x,
-          const Buffer<T>& y) {
+template <class T>
+void aypx(const Stream& stream, const Coefficient<T>& alpha, const Input<T>& x, const Buffer<T>& y) {
   check_operand("aypx", x, y);
   require_apart("aypx", alpha.on_device, y);
   operations<T>().aypx(stream, alpha, x, y);
 }
 
-template <Scalar T>
+template <class T>
 void multiply(const Stream& stream, const Input<T>& x, const Input<T>& y, const Buffer<T>& z) {
   check_operand("multiply", x, z);
   check_operand("multiply", y, z);
   operations<T>().multiply(stream, x, y, z);
 }
 
-template <Scalar T>
+template <class T>
 void dot(const Stream& stream, const Input<T>& x, const Input<T>& y, const Buffer<T>& result) {
   require_size("dot", "y", y.size(), x.size());
   operations<T>().dot(stream, x, y, result);
 }
 
-template <Scalar T>
+template <class T>
 void norm2(const Stream& stream, const Buffer<const T>& x, const Buffer<Real<T>>& result) {
   operations<T>().norm2(stream, x, result, nullptr);
 }

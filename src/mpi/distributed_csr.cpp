@@ -9,6 +9,7 @@
 #include "mpi/communicator_state.hpp"
 #include "mpi/halo_operations.hpp"
 #include "mpi/halo_plan.hpp"
+#include "mpi/halo_stream.hpp"
 
 namespace runnel::mpi {
 
@@ -82,7 +83,7 @@ struct DistributedCsr<T>::Parts {
         outgoing(stream, wanted.size()),
         halo(stream, std::ssize(plan.ghosts)),
         boundary_dot(stream, 1),
-        halo_stream(stream.executor(), {Priority::high, StreamType::nonblocking, "halo"}) {
+        halo_stream(stream.executor()) {
     stream.synchronize();  // so that a graph, which cannot wait for outside work, may use all this
   }
 
@@ -94,10 +95,12 @@ struct DistributedCsr<T>::Parts {
     linalg::require_size("DistributedCsr::apply", "x", x.size(), own.rows());
     linalg::require_size("DistributedCsr::apply", "y", y.size(), own.rows());
     linalg::require_apart("DistributedCsr::apply", x, y);
-    operations.pack(stream, wanted, x, outgoing);
-    partition.communicator().exchange(halo_stream, outgoing, plan.sends, halo, plan.receives);
+    const Stream exchanging = halo_stream.use([&](const Stream& on) {
+      operations.pack(stream, wanted, x, outgoing);
+      partition.communicator().exchange(on, outgoing, plan.sends, halo, plan.receives);
+    });
     multiply_own();
-    stream.wait(halo_stream);
+    stream.wait(exchanging);
     operations.add_boundary(stream, boundary, halo, x, y, boundary_dot);
   }
 
@@ -110,7 +113,7 @@ struct DistributedCsr<T>::Parts {
   Buffer<T> outgoing;
   Buffer<T> halo;
   Buffer<T> boundary_dot;
-  Stream halo_stream;
+  HaloStream halo_stream;
 };
 
 template <Scalar T>

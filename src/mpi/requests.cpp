@@ -52,17 +52,28 @@ int Requests::await(Pending& pending, MPI_Status* status) noexcept {
   }
 }
 
+void Requests::complete_one(Pending& pending) {
+  MPI_Status status;
+  check(await(pending, &status), pending.call);
+  if (pending.expected_bytes < 0) return;
+  int bytes = 0;
+  MPI_Get_count(&status, MPI_BYTE, &bytes);
+  if (bytes == pending.expected_bytes) return;
+  throw Error(
+      fmt::format("rank {} sent {} bytes, and {} were expected", status.MPI_SOURCE, bytes, pending.expected_bytes));
+}
+
+// A receive that was cancelled for another's error would leave its message to the next call.
 void Requests::complete() {
+  std::exception_ptr first;
   for (Pending& pending : pending_) {
-    MPI_Status status;
-    check(await(pending, &status), pending.call);
-    if (pending.expected_bytes < 0) continue;
-    int bytes = 0;
-    MPI_Get_count(&status, MPI_BYTE, &bytes);
-    if (bytes == pending.expected_bytes) continue;
-    throw Error(
-        fmt::format("rank {} sent {} bytes, and {} were expected", status.MPI_SOURCE, bytes, pending.expected_bytes));
+    try {
+      complete_one(pending);
+    } catch (const Error&) {
+      if (!first) first = std::current_exception();
+    }
   }
+  if (first) std::rethrow_exception(first);
 }
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 

@@ -43,6 +43,7 @@ class Requests {
     int expected_bytes = -1;  // of a receive
   };
 
+  static void complete_one(Pending& pending);
   static int await(Pending& pending, MPI_Status* status) noexcept;
 
   std::vector<Pending> pending_;

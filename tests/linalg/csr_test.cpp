@@ -82,6 +82,12 @@ TEST_P(Sparse, OperandsAreChecked) {
   EXPECT_THAT([&] { a.apply(stream, x.slice(0, 7), Buffer<double>(stream, 8)); }, throws<InvalidArgument>("x has 7"));
 }
 
+TEST(HostMatrix, WithValuesKeepsThePattern) {
+  const HostCsr<double> pattern(2, 3, {{1, 2, 0}, {0, 1, 0}, {0, 1, 0}});
+  EXPECT_EQ(pattern.with_values({4, 5}), HostCsr<double>(2, 3, {{0, 1, 4}, {1, 2, 5}}));
+  EXPECT_THAT([&] { pattern.with_values({4}); }, throws<InvalidArgument>("2 column indices for 1 values"));
+}
+
 TEST(HostMatrix, SortsRowsAndSumsDuplicates) {
   const HostCsr<double> matrix(2, 3, {0, 3, 4}, {2, 0, 2, 2}, {1, 2, 3, 0});
   EXPECT_THAT(matrix.row_offsets(), testing::ElementsAre(0, 2, 3));

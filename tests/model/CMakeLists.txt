@@ -1,7 +1,7 @@
 # The shared CUDA and HIP source, built over a model of the vendor's runtime. RUNNEL_MODULE_PATH makes it the cuda backend.
 set(model_folder "${runnel_BINARY_DIR}/lib/model")
 
-add_library(vendor-model SHARED graphs.cpp runtime.cpp)
+add_library(vendor-model SHARED graphs.cpp ranges.cpp runtime.cpp)
 target_compile_options(vendor-model PRIVATE -O0)
 runnel_configure_target(vendor-model)
 target_include_directories(vendor-model PUBLIC include)

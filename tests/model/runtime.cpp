@@ -3,7 +3,6 @@
 // It is as lazy as the vendor may be: work runs only when somebody waits for it, or asks about it a second time, and
 // then only what that depends on. So a missing wait reads stale data on every run.
 #include <cuda_runtime_api.h>
-#include <nvtx3/nvToolsExt.h>
 
 #include <array>
 #include <chrono>
@@ -91,6 +90,7 @@ cudaError_t call(const Function& function) {
   const std::lock_guard guard(runtime().mutex);
   forbid(runtime().exited, "a call after the runtime's exit handler");
   cudaError_t status = runtime().sticky.at(current_device);
+  if (--model::failing_call() == 0) status = cudaErrorLaunchOutOfResources;
   if (status == cudaSuccess) {
     if constexpr (std::is_void_v<decltype(function())>) {
       function();
@@ -327,11 +327,6 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 
 namespace model {
 
-std::vector<std::string>& open_ranges() {
-  thread_local std::vector<std::string> ranges;
-  return ranges;
-}
-
 void forbid(bool happened, const char* what) {
   if (!happened) return;
   std::fprintf(stderr, "the model forbids %s\n", what);
@@ -375,6 +370,11 @@ void bind_handle(Handle* handle, cudaStream_t stream) {
   call([&] { forbid(own_stream(stream).device != handle->device, "binding a handle to another device"); });
   handle->stream = stream;
   ++handle->bindings;
+}
+
+std::atomic<long>& failing_call() {
+  static std::atomic<long> countdown{0};
+  return countdown;
 }
 
 Counters& counters() { return runtime().counters; }

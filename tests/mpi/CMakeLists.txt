@@ -16,7 +16,7 @@ endif()
 function(runnel_add_mpi_test name ranks executors)
   runnel_add_script_test(${name} "${mpirun}" ${ranks} $<TARGET_FILE:test-mpi> --gtest_brief=1 ${ARGN})
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON
-    ENVIRONMENT "RUNNEL_TEST_EXECUTORS=${executors};ASAN_OPTIONS=detect_leaks=0")
+    ENVIRONMENT "RUNNEL_TEST_EXECUTORS=${executors};ASAN_OPTIONS=detect_leaks=0;HWLOC_PLUGINS_BLACKLIST=hwloc_opencl")
 endfunction()
 
 foreach(ranks 1 2 3 4)

@@ -94,6 +94,17 @@ TEST_P(Distributed, AProductCanBeRecorded) {
   EXPECT_THAT(to_host(stream, y), testing::ElementsAre(2.0 + 2 * next));
 }
 
+TEST_P(Distributed, AMatrixWorksAgainAfterAFailureOfEveryRank) {
+  const mpi::DistributedCsr<double> a(stream, world, HostCsr<double>(1, size, {{0, next, 2.0}}));
+  const auto x = to_device(stream, std::vector{1.0 + rank});
+  const Buffer<double> y(stream, 1);
+  stream.enqueue("doomed", [] { throw std::range_error("the cause"); });
+  a.apply(stream, x, y);
+  EXPECT_THAT([&] { stream.synchronize(); }, throws<TaskFailed>("doomed"));
+  a.apply(stream, x, y);
+  EXPECT_THAT(to_host(stream, y), testing::ElementsAre(2.0 + 2 * next));
+}
+
 TEST_P(Distributed, TheInteriorRunsWhileTheHaloIsOnItsWay) {
   if (size == 1) GTEST_SKIP() << "one rank has no halo";
   struct Watcher final : Logger {

@@ -69,6 +69,13 @@ TEST_F(Launched, BadInputEndsEveryRankWithTheSameStatusAndOneMessage) {
   }
 }
 
+TEST_F(Launched, RankZeroDecidesOnTheTrace) {
+  scratch.write("[ $OMPI_COMM_WORLD_RANK = 0 ] && export RUNNEL_TRACE=t.json\nexec " + command + "solve --poisson 3",
+                "rank.sh");
+  EXPECT_EQ(shell(launcher(2) + "sh rank.sh").status, 0);
+  EXPECT_THAT(contents_of(scratch.path("t.json")), HasSubstr("\"pid\":1"));
+}
+
 TEST_F(Launched, AKilledRankEndsTheJob) {
   // Rank 1 is killed when its log shows that it is iterating, on a solve of hundreds of iterations.
   scratch.write(

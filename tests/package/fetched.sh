@@ -23,3 +23,11 @@ cmake parent -DRUNNEL_BUILD_COMMAND=ON >/dev/null
 cmake --build parent --target runnel-command
 parent/_deps/runnel-build/bin/runnel solve --poisson 12
 parent/_deps/runnel-build/bin/runnel solve --poisson 4 --executor sim
+
+# Clang must spell each symbol as g++ does, or a program of one compiler could not use a library of the other.
+for library in runnel runnel-linalg; do
+  nm --dynamic --defined-only "$build/lib/lib$library.so" | awk '{print $3}' | sort >by-gcc
+  nm --dynamic --defined-only "parent/_deps/runnel-build/lib/lib$library.so" | awk '{print $3}' | sort >by-clang
+  comm -23 by-gcc by-clang | c++filt >missing
+  refuse grep . missing
+done

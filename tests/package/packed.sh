@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 cpack --config "$build/CPackConfig.cmake" -B "$work"
 tar -xzf runnel-*.tar.gz
-runnel-*/bin/runnel solve --poisson 4 --executor omp
+(cd runnel-*/ && bin/runnel solve --poisson 4 --executor omp)
 dpkg-deb --extract runnel_*.deb deb
 deb/usr/bin/runnel solve --poisson 4 --executor omp
 dpkg-deb --field runnel_*.deb Depends | grep 'libfmt.*libopenblas'

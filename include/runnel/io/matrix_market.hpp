@@ -26,12 +26,14 @@ RUNNEL_API std::string_view to_string(Layout layout);
 RUNNEL_API std::string_view to_string(Field field);
 RUNNEL_API std::string_view to_string(Symmetry symmetry);
 
+/// The three words of a banner.
 struct Format {
   Layout layout = Layout::coordinate;
   Field field = Field::real;
   Symmetry symmetry = Symmetry::general;
 };
 
+/// What a file says of itself before its entries.
 struct Header {
   Format format;
   Index rows = 0;
@@ -54,12 +56,12 @@ class RUNNEL_API MatrixMarketReader {
   const Header& header() const noexcept { return header_; }
 
   /// The whole matrix: symmetry is expanded, duplicates are summed, and a pattern's entries are 1.
-  template <linalg::Scalar T>
+  template <class T>
   linalg::HostCsr<T> read_matrix(const Progress& progress = {});
 
   /// A matrix of one column or one row, in either layout.
-  template <linalg::Scalar T>
-  std::vector<T> read_vector(const Progress& progress = {});
+  template <class T>
+  detail::IfScalar<T, std::vector<T>> read_vector(const Progress& progress = {});
 
  private:
   struct Source;
@@ -67,11 +69,13 @@ class RUNNEL_API MatrixMarketReader {
   Header header_;
 };
 
+/// Opens the file and calls MatrixMarketReader::read_matrix.
 template <linalg::Scalar T>
 linalg::HostCsr<T> read_matrix(const std::string& path) {
   return MatrixMarketReader(path).read_matrix<T>();
 }
 
+/// Opens the file and calls MatrixMarketReader::read_vector.
 template <linalg::Scalar T>
 std::vector<T> read_vector(const std::string& path) {
   return MatrixMarketReader(path).read_vector<T>();
@@ -81,15 +85,15 @@ std::vector<T> read_vector(const std::string& path) {
 // appears whole or not at all. A path that cannot be created is FileError, and a failed write is Error.
 
 /// In general coordinate form.
-template <linalg::Scalar T>
+template <class T>
 RUNNEL_API void write_matrix(const std::string& path, const linalg::HostCsr<T>& matrix);
 
 /// A matrix that does not have that symmetry or field is InvalidArgument; `pattern` drops the values.
-template <linalg::Scalar T>
+template <class T>
 RUNNEL_API void write_matrix(const std::string& path, const linalg::HostCsr<T>& matrix, const Format& format);
 
 /// As an array of one column.
-template <linalg::Scalar T>
-RUNNEL_API void write_vector(const std::string& path, const std::vector<T>& vector);
+template <class T>
+RUNNEL_API detail::IfScalar<T, void> write_vector(const std::string& path, const std::vector<T>& vector);
 
 }  // namespace runnel::io

@@ -43,6 +43,9 @@ class RUNNEL_API HostCsr {
   /// The entries (i, i + offset).
   std::vector<T> diagonal(Index offset = 0) const;
 
+  /// A matrix with the same pattern and these values, one for each entry, in the order of values().
+  HostCsr with_values(std::vector<T> values) const;
+
   bool operator==(const HostCsr&) const = default;
 
  private:
@@ -56,11 +59,11 @@ class RUNNEL_API HostCsr {
 };
 
 /// The 7-point Laplacian on a grid of n by n by n points: 6 on the diagonal, -1 for each neighbour.
-template <Scalar T>
+template <class T>
 RUNNEL_API HostCsr<T> poisson(Index n);
 
 /// Only rows [first_row, first_row + row_count) of it.
-template <Scalar T>
+template <class T>
 RUNNEL_API HostCsr<T> poisson(Index n, Index first_row, Index row_count);
 
 }  // namespace runnel::linalg

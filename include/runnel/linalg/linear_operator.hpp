@@ -12,6 +12,7 @@ class RUNNEL_API Distribution {
  public:
   virtual ~Distribution() = default;
 
+  /// The sum of the sizes of all parts.
   virtual Index global_size() const = 0;
 
   /// Queues the replacement of each value by its sum over the processes, which must get the same bits.
@@ -19,6 +20,7 @@ class RUNNEL_API Distribution {
   virtual void sum(const Stream& stream, const Buffer<double>& values) const = 0;
 };
 
+/// A matrix or a preconditioner. Derive from it, or use FunctionOperator. Its work should declare its accesses.
 template <Scalar T>
 class RUNNEL_API LinearOperator {
  public:
@@ -41,7 +43,7 @@ class RUNNEL_API LinearOperator {
   virtual bool is_recordable() const { return false; }
 
   /// Null unless the vectors are spread over processes. Sizes and products above are then those of this one's parts,
-  /// and all processes call `solve` together, with the same options.
+  /// and all processes call `solve` together, with the same options and the same type of preconditioner.
   virtual const Distribution* distribution() const { return nullptr; }
 };
 

@@ -14,6 +14,7 @@ enum class Method {
   gmres,     ///< restarted
 };
 
+/// Why a solve ended.
 enum class Status {
   converged,
   max_iterations,
@@ -48,13 +49,13 @@ struct SolveResult {
 /// Improves the guess in x, and blocks until that is done. Convergence is claimed only for a recomputed residual, and x
 /// ends finite whatever happens. After `max_iterations` it is the last iterate; after any other failure, the best one
 /// whose residual was recomputed. If b is 0, so is x.
-template <Scalar T>
+template <class T>
 RUNNEL_API SolveResult solve(const Stream& stream, const LinearOperator<T>& a, const Input<T>& b, const Buffer<T>& x,
                              const SolveOptions& options = {});
 
 /// The preconditioner approximates the inverse of A. BiCGSTAB and GMRES apply it on the right, so that the residual
 /// which they test is the true one.
-template <Scalar T>
+template <class T>
 RUNNEL_API SolveResult solve(const Stream& stream, const LinearOperator<T>& a, const LinearOperator<T>& preconditioner,
                              const Input<T>& b, const Buffer<T>& x, const SolveOptions& options = {});
 

@@ -80,7 +80,8 @@ class RUNNEL_API Communicator {
     receive_bytes(stream, data.template reinterpret<std::byte>(), from, tag, where);
   }
 
-  /// Sends and receives all those parts at once. Only ranks that have a part for each other need to call it.
+  /// Sends and receives all those parts at once. Only ranks that have a part for each other need to call it. It
+  /// declares both buffers whole, and stages all of `outgoing`, so pass slices where the parts are few.
   template <class T>
   void exchange(const Stream& stream, const std::type_identity_t<Buffer<const T>>& outgoing,
                 const std::vector<Part>& sends, const Buffer<T>& incoming, const std::vector<Part>& receives,
@@ -89,6 +90,7 @@ class RUNNEL_API Communicator {
                    incoming.template reinterpret<std::byte>(), receives, sizeof(T), where);
   }
 
+  /// Gives every rank the root's data.
   template <class T>
   void broadcast(const Stream& stream, const Buffer<T>& data, int root, Where where = Where::current()) const {
     broadcast_bytes(stream, data.template reinterpret<std::byte>(), root, where);

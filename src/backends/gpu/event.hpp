@@ -14,7 +14,7 @@ namespace runnel::gpu {
 /// destroyed, so giving one back needs no vendor, even at exit.
 class EventPool {
  public:
-  EventPool(int device, bool timed) noexcept : device_(device), timed_(timed) {}
+  EventPool(int device, bool timed) : device_(device), timed_(timed) {}
 
   int device() const noexcept { return device_; }
 
@@ -31,9 +31,12 @@ class EventPool {
     return event;
   }
 
-  void give_back(EventHandle event, bool finished) {
+  void give_back(EventHandle event, bool finished) noexcept {
     const std::lock_guard guard(mutex_);
-    (finished ? finished_ : unknown_).push_back(event);
+    try {
+      (finished ? finished_ : unknown_).push_back(event);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): that event is not used again
+    }
   }
 
  private:

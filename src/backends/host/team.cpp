@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <chrono>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -30,12 +31,33 @@ class Backoff {
   int steps_ = 0;
 };
 
+/// How many of so many further threads the system allows at once.
+int count_startable(int wanted) noexcept {
+  std::mutex held;
+  std::vector<std::jthread> threads;
+  const std::lock_guard guard(held);
+  try {
+    while (std::ssize(threads) < wanted) threads.emplace_back([&held] { const std::lock_guard wait(held); });
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): that is the answer
+  }
+  return static_cast<int>(threads.size());
+}
+
 }  // namespace
+
+// libgomp ends the process if it cannot start a thread. Under a tight limit, this leaves some for tasks too.
+int Team::member_count() noexcept {
+  if (members_ == 0) {
+    const int startable = count_startable(size() - 1);
+    members_ = startable == size() - 1 ? size() : 1 + startable / 4;
+  }
+  return members_;
+}
 
 // ThreadSanitizer cannot see libgomp hand the region its variables. All else passes through the atomics, which it can.
 __attribute__((no_sanitize("thread"))) void Team::assemble(void (*lead)(void*), void* context) {
   set_open(true);
-#pragma omp parallel num_threads(size())
+#pragma omp parallel num_threads(member_count())
   {
     const int member = omp_get_thread_num();
     if (member == 0) {

@@ -158,6 +158,7 @@ std::vector<Chunk> lay_out(const Stream& stream, std::span<const Index> offsets,
     }
   };
   parallel_for(stream, "measure slices", sizes.size(), by_range(count), read(bounds), write(sizes));
+  stream.synchronize();  // before anything can throw, since the kernel reads the caller's matrix
   std::vector<Chunk> chunks{{}};
   for (const Chunk& size : to_host(stream, sizes)) {
     const Chunk last = chunks.back();

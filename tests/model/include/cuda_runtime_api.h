@@ -1,6 +1,7 @@
 // The part of CUDA's runtime that Runnel uses, as the model declares it.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <span>
@@ -146,6 +147,9 @@ struct Counters {
   int graph_launches = 0;
 };
 Counters& counters();
+
+/// Counts down with each call, and the one that brings it to 0 fails, with an error that does not last.
+std::atomic<long>& failing_call();
 
 }  // namespace model
 #pragma GCC visibility pop

@@ -4,11 +4,13 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace model {
-__attribute__((visibility("default"))) std::vector<std::string>& open_ranges();
+std::vector<std::string> open_ranges();
 }
 
 // NOLINTBEGIN(readability-identifier-naming): the vendor's names
-inline void nvtxRangePushA(const char* name) { model::open_ranges().emplace_back(name); }
-inline void nvtxRangePop() { model::open_ranges().pop_back(); }
+void nvtxRangePushA(const char* name);
+void nvtxRangePop();
 // NOLINTEND(readability-identifier-naming)
+#pragma GCC visibility pop

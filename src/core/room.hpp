@@ -1,0 +1,18 @@
+// Queued work must go on, and handles must be released, when the heap is exhausted. So whatever those paths will append
+// to is given its room beforehand, by a call that may throw.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+namespace runnel::core {
+
+/// After this, so many more elements can be appended without allocating.
+template <class T>
+void make_room(std::vector<T>& elements, std::size_t more) {
+  if (more > elements.capacity() - elements.size())
+    elements.reserve(std::max(elements.size() + more, 2 * elements.capacity()));
+}
+
+}  // namespace runnel::core

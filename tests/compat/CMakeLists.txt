@@ -1,0 +1,13 @@
+foreach(name heat_2d assembly preconditioner)
+  add_executable(compat-${name} ${name}.cpp)
+  runnel_configure_target(compat-${name})
+  target_compile_options(compat-${name} PRIVATE -O0)
+  target_link_libraries(compat-${name} PRIVATE runnel::linalg)
+  foreach(executor reference omp sim)
+    runnel_add_script_test(Compat.${name}.${executor} compat-${name})
+    set_tests_properties(Compat.${name}.${executor} PROPERTIES ENVIRONMENT RUNNEL_EXECUTOR=${executor})
+  endforeach()
+endforeach()
+
+runnel_add_script_test(Compat.symbols "${runnel_SOURCE_DIR}/scripts/exported-symbols" "${runnel_BINARY_DIR}")
+set_tests_properties(Compat.symbols PROPERTIES LABELS package)

@@ -1,0 +1,15 @@
+// Makes the n-th allocation or thread creation of the process fail.
+#pragma once
+
+namespace runnel::test {
+
+enum class Resource { heap, device_memory, threads };
+
+/// With `lasting`, all later ones fail too. What the vendor's model allocates is not counted. Nor are libgomp's
+/// threads, for want of which it ends the process, unless no thread can start any more.
+void fail_nth(Resource resource, long n, bool lasting);
+
+/// Returns whether anything has failed.
+bool stop_failing();
+
+}  // namespace runnel::test

@@ -25,6 +25,7 @@ Measure child(const std::string& variables, const char* mode, bool whole = false
     double reported = 0;
     const double seconds = seconds_of([&] {
       std::FILE* const pipe = popen(command.c_str(), "r");
+      // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the benchmark's own output
       require(pipe != nullptr && std::fscanf(pipe, "%lf", &reported) == 1 && pclose(pipe) == 0, command + " failed");
     });
     return whole ? seconds / batches / tasks_a_batch : reported;

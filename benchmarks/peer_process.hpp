@@ -33,6 +33,7 @@ class PeerProcess {
     close(replies[1]);
     requests_ = fdopen(requests[1], "w");
     replies_ = fdopen(replies[0], "r");
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the peer's own output
     require(error == 0 && std::fscanf(replies_, " ready %lf", &setup_seconds_) == 1, name_ + " did not start");
   }
   PeerProcess(const PeerProcess&) = delete;
@@ -50,6 +51,7 @@ class PeerProcess {
     std::fprintf(requests_, "%d %g\n", request.iterations, request.rtol);
     std::fflush(requests_);
     Outcome outcome;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the peer's own output
     require(std::fscanf(replies_, " solved %lf %d %lf", &outcome.seconds, &outcome.iterations, &outcome.energy) == 3,
             name_ + " did not answer");
     return outcome;

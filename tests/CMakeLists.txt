@@ -9,7 +9,7 @@ option(RUNNEL_SANITIZED "Leave out the tests that a sanitizer would slow too muc
 # The whole solves of the public matrices take minutes without optimisation.
 set(filter "*")
 if(RUNNEL_SANITIZED)
-  set(filter "-SimAtScale*:*PublicData.Plain*:*PublicData.JacobiCg*:*PublicData.JacobiGmres*")
+  set(filter "-SimAtScale*:*OverManyPages:*PublicData.Plain*:*PublicData.JacobiCg*:*PublicData.JacobiGmres*")
 endif()
 
 add_library(test-main OBJECT support/main.cpp)

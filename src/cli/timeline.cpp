@@ -72,8 +72,8 @@ class Picture {
  private:
   /// Where the last span of a row ends.
   struct Row {
-    double time = -INFINITY;
-    double x = -INFINITY;
+    double time = -HUGE_VAL;
+    double x = -HUGE_VAL;
   };
 
   double x_of(double time) const {
@@ -191,7 +191,7 @@ ExitStatus run(const TimelineArguments& arguments, bool json) {
   Timeline timeline;
   for (const std::string& file : arguments.files) read_trace(file, timeline);
   double first = INFINITY;
-  double last = -INFINITY;
+  double last = -HUGE_VAL;
   for (const auto& [id, track] : timeline.tracks) {
     for (const Timeline::Span& span : track.spans) {
       first = std::min(first, span.start);

@@ -79,7 +79,7 @@ std::vector<Part> runs_of(std::vector<Part> parts) {
 
 void require_apart(const std::byte* outgoing, const std::vector<Part>& sends, const std::byte* incoming,
                    const std::vector<Part>& runs) {
-  const std::less<const std::byte*> before;
+  const std::less<> before;
   for (const Part& send : sends) {
     for (const Part& run : runs) {
       if (send.count != 0 && before(outgoing + send.offset, incoming + run.offset + run.count) &&

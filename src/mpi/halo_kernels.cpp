@@ -6,6 +6,7 @@
 #include "linalg/number.hpp"
 #include "mpi/halo_operations.hpp"
 
+// NOLINTBEGIN(misc-use-internal-linkage): the inline namespace keeps each compiler's copy apart
 namespace runnel::mpi {
 inline namespace RUNNEL_COMPILER {
 
@@ -45,6 +46,7 @@ void add_halo_kernels(KernelRegistry& registry) {
 
 }  // namespace RUNNEL_COMPILER
 }  // namespace runnel::mpi
+// NOLINTEND(misc-use-internal-linkage)
 
 RUNNEL_KERNELS(registry) {
   runnel::mpi::add_halo_kernels<float>(registry);

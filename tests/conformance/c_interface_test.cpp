@@ -101,7 +101,7 @@ TEST_P(FromC, AKernelFollowsWhatItDeclaresWithItsOwnCopyOfTheArguments) {
   const runnel_access access{x, RUNNEL_WRITE};
   const runnel_kernel count_up = [](int64_t begin, int64_t end, void* const* pointers, const void* arguments) {
     for (int64_t i = begin; i < end; ++i)
-      static_cast<int*>(pointers[0])[i] = *static_cast<const int*>(arguments) + int(i);
+      static_cast<int*>(pointers[0])[i] = *static_cast<const int*>(arguments) + static_cast<int>(i);
     return 0;
   };
   int start = 5;
@@ -153,7 +153,8 @@ TEST_P(FromC, ANativeCallIsLentTheStream) {
   const runnel_native_call look = [](runnel_context context, void* const* /*pointers*/, const void* arguments) {
     return runnel_context_stream(context, *static_cast<void** const*>(arguments));
   };
-  void* lent = &lent;
+  int anything = 0;
+  void* lent = &anything;
   void** result = &lent;
   void* bare = nullptr;
   EXPECT_OK(runnel_enqueue_native(first, "look", look, &access, 1, static_cast<const void*>(&result), sizeof result));
@@ -196,10 +197,13 @@ TEST_P(FromC, WrongCallsGiveTheirStatusAndEachThreadItsOwnMessage) {
   EXPECT_THAT(runnel_message(), testing::StartsWith("runnel_buffer_create: cannot allocate"));
 }
 
-static_assert(RUNNEL_BACKEND_SIM == int(Backend::sim) && RUNNEL_BACKEND_SYCL == int(Backend::sycl) &&
-              RUNNEL_SPACE_PINNED == int(Space::pinned) && RUNNEL_PRIORITY_HIGH == int(Priority::high) &&
-              RUNNEL_JOIN_SYNC == int(JoinMode::sync) && RUNNEL_STREAM_NONBLOCKING == int(StreamType::nonblocking) &&
-              RUNNEL_SCALARS_DEVICE == int(ScalarMode::device));
+static_assert(RUNNEL_BACKEND_SIM == static_cast<int>(Backend::sim) &&
+              RUNNEL_BACKEND_SYCL == static_cast<int>(Backend::sycl) &&
+              RUNNEL_SPACE_PINNED == static_cast<int>(Space::pinned) &&
+              RUNNEL_PRIORITY_HIGH == static_cast<int>(Priority::high) &&
+              RUNNEL_JOIN_SYNC == static_cast<int>(JoinMode::sync) &&
+              RUNNEL_STREAM_NONBLOCKING == static_cast<int>(StreamType::nonblocking) &&
+              RUNNEL_SCALARS_DEVICE == static_cast<int>(ScalarMode::device));
 
 }  // namespace
 }  // namespace runnel::test

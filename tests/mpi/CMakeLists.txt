@@ -9,17 +9,18 @@ target_compile_options(test-mpi PRIVATE -O0)
 target_include_directories(test-mpi PRIVATE ..)
 target_link_libraries(test-mpi PRIVATE runnel::mpi GTest::gmock GTest::gtest)
 
-# Open MPI leaks at exit, and is not built for ThreadSanitizer, which then cannot see how it orders its threads.
-if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
-  return()
-endif()
+# Open MPI leaks at exit.
 function(runnel_add_mpi_test name ranks executors)
   runnel_add_script_test(${name} "${mpirun}" ${ranks} $<TARGET_FILE:test-mpi> --gtest_brief=1 ${ARGN})
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON
     ENVIRONMENT "RUNNEL_TEST_EXECUTORS=${executors};ASAN_OPTIONS=detect_leaks=0;HWLOC_PLUGINS_BLACKLIST=hwloc_opencl")
 endfunction()
 
-foreach(ranks 1 2 3 4)
+set(sizes 1 2 3 4)
+if(RUNNEL_SANITIZED)
+  set(sizes 3)  # a rank with two neighbours, and two with one
+endif()
+foreach(ranks IN LISTS sizes)
   runnel_add_mpi_test(Mpi.${ranks} ${ranks} omp,sim --gtest_filter=-ThreadSingle.*)
 endforeach()
 runnel_add_mpi_test(Mpi.ThreadSingle 1 omp --gtest_filter=ThreadSingle.* --thread-single)

@@ -30,8 +30,8 @@ class Distributed : public OnRanks {
     const Index first = start(rank, rows);
     const Index count = (rank + 1 == size ? rows : start(rank + 1, rows)) - first;
     const auto solve = [&](const linalg::LinearOperator<T>& a, const HostCsr<T>& matrix, Index offset) {
-      std::vector<T> b;
-      for (Index row = 0; row < a.rows(); ++row) b.push_back(static_cast<linalg::Real<T>>(1 + (offset + row) % 5));
+      std::vector<T> b(a.rows());
+      for (Index row = 0; row < a.rows(); ++row) b[row] = static_cast<linalg::Real<T>>(1 + (offset + row) % 5);
       const auto x = to_device(stream, std::vector<T>(b.size()));
       const linalg::SolveOptions options{
           .method = method, .rtol = sizeof(linalg::Real<T>) == 4 ? 1e-5 : 1e-9, .restart = 10};

@@ -100,7 +100,7 @@ class Player {
     }
   }
 
-  void fail(const Stream& stream) {
+  void fail(const Stream& stream) {  // NOLINT(readability-convert-member-functions-to-static): one of the moves
     const Stream doomed(stream.executor());
     doomed.wait(stream);
     doomed.enqueue("throw", [] { throw std::range_error("on purpose"); });

@@ -128,7 +128,7 @@ class Buffer {
 }  // namespace runnel
 
 template <class T>
-struct std::hash<runnel::Buffer<T>> {
+struct std::hash<runnel::Buffer<T>> {  // NOLINT(bugprone-std-namespace-modification): for a type of our own
   std::size_t operator()(const runnel::Buffer<T>& buffer) const noexcept {
     return runnel::detail::hash_of(buffer.data(), buffer.size_bytes());
   }

@@ -35,50 +35,50 @@ constexpr bool is_gpu(Backend backend) {
 
 namespace detail {
 
-template <class Enum>
-inline constexpr bool is_named = false;
-template <>
-inline constexpr bool is_named<Backend> = true;
-template <>
-inline constexpr bool is_named<Space> = true;
-template <>
-inline constexpr bool is_named<Priority> = true;
-template <>
-inline constexpr bool is_named<JoinMode> = true;
-template <>
-inline constexpr bool is_named<StreamType> = true;
-template <>
-inline constexpr bool is_named<StartMode> = true;
+/// The enumerations that have names. Programs hold these numbers, so new ones go at the end.
+enum class Named { none, backend, space, priority, join_mode, stream_type, start_mode, log_event };
 
 template <class Enum>
-concept NamedEnum = is_named<Enum>;
+inline constexpr Named named = Named::none;
+template <>
+inline constexpr Named named<Backend> = Named::backend;
+template <>
+inline constexpr Named named<Space> = Named::space;
+template <>
+inline constexpr Named named<Priority> = Named::priority;
+template <>
+inline constexpr Named named<JoinMode> = Named::join_mode;
+template <>
+inline constexpr Named named<StreamType> = Named::stream_type;
+template <>
+inline constexpr Named named<StartMode> = Named::start_mode;
 
-// Unconstrained, since compilers disagree on how to spell a constraint in a symbol's name.
 template <class Enum>
-struct RUNNEL_API EnumText {
-  static std::string_view to_string(Enum value);
-  static Enum parse(std::string_view name);
-  static std::ostream& print(std::ostream& out, Enum value);
-};
+concept NamedEnum = named<Enum> != Named::none;
+
+// Not templates, since compilers disagree on how to spell a constraint in a symbol, and on which instances to export.
+RUNNEL_API std::string_view name_of(Named enumeration, int value);
+RUNNEL_API int value_of(Named enumeration, std::string_view name);
+RUNNEL_API std::ostream& print_name(std::ostream& out, Named enumeration, int value);
 
 }  // namespace detail
 
 /// The enumerator's name, as it is spelled above.
 template <detail::NamedEnum Enum>
 std::string_view to_string(Enum value) {
-  return detail::EnumText<Enum>::to_string(value);
+  return detail::name_of(detail::named<Enum>, static_cast<int>(value));
 }
 
 /// The enumerator of that name, ignoring case and surrounding spaces. InvalidArgument lists the right names.
 template <detail::NamedEnum Enum>
 Enum parse(std::string_view name) {
-  return detail::EnumText<Enum>::parse(name);
+  return static_cast<Enum>(detail::value_of(detail::named<Enum>, name));
 }
 
 /// Prints to_string(value).
 template <detail::NamedEnum Enum>
 std::ostream& operator<<(std::ostream& out, Enum value) {
-  return detail::EnumText<Enum>::print(out, value);
+  return detail::print_name(out, detail::named<Enum>, static_cast<int>(value));
 }
 
 }  // namespace runnel

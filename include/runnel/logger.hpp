@@ -39,7 +39,7 @@ enum class LogEvent {
 };
 
 template <>
-inline constexpr bool detail::is_named<LogEvent> = true;
+inline constexpr detail::Named detail::named<LogEvent> = detail::Named::log_event;
 
 /// A set of events, as in LogMask{LogEvent::allocation, LogEvent::free}.
 class LogMask {

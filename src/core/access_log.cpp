@@ -40,7 +40,6 @@ void AccessLog::find_conflicts(ByteRange range, bool writes, const Queue& queue,
 }
 
 void AccessLog::add_slowly(ByteRange range, bool writes, Queue& queue) {
-  (writes ? writes_ : reads_).expect_none();
   if (range.empty()) return;
   const bool whole = range == whole_;
   if (writes) {

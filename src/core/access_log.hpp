@@ -29,6 +29,7 @@ class AccessLog {
 
   /// Notes an access by the queue's last entry, which follows all that `find_conflicts` gave.
   void add(ByteRange range, bool writes, Queue& queue) {
+    (writes ? writes_ : reads_).expect_none();
     Mark& mark = writes ? whole_write_ : whole_read_;
     if (range == whole_ && mark.queue.get() == &queue && is_private_to(queue)) {
       mark.sequence = queue.submitted;

@@ -50,7 +50,7 @@ void* take_native_queue(const Stream& stream, Backend backend) {
   const core::Mark end = core::end_of(*state.queue);
   end.queue->is_shared_with_others = true;
   core::block_until(lock, end, core::Stage::issued);
-  if (end.queue->failures.spoils(end.sequence)) core::throw_failure(*end.queue->failures.collect(end.queue->submitted));
+  core::throw_if_spoiled({&end, 1});
   return end.queue->slot->native_queue();
 }
 

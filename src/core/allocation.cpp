@@ -71,7 +71,7 @@ namespace runnel::detail {
 Allocation::~Allocation() {  // NOLINT(bugprone-exception-escape): the lock throws only in the child of a fork()
   if (owned == nullptr || core::in_forked_child) return;
   const core::Lock lock;
-  executor.pool.drop(*owned, *stream->queue);
+  executor.pool.drop(*owned, stream->queue.get());
 }
 
 Memory allocate(const Stream& stream, Index count, Element element, Space space, const Where& where) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <runnel/error.hpp>
 #include <utility>
 
 #include "backend_api/host.hpp"
@@ -50,9 +51,11 @@ void spin_on(Lock& lock, const Queue& queue, Sequence sequence) {
 /// Says once, after Limits::stall_report, what a caller is waiting for.
 class StallReport {
  public:
-  /// How long the caller may sleep before it calls `check`.
+  /// How long the caller may sleep before it calls `check`. It is never long, since the caller must also notice when
+  /// no thread can be started for the work.
   std::chrono::nanoseconds patience() const {
-    return printed_ ? std::chrono::nanoseconds(std::chrono::hours(1)) : due_ - Clock::now();
+    constexpr std::chrono::nanoseconds most = std::chrono::milliseconds(100);
+    return printed_ ? most : std::min<std::chrono::nanoseconds>(due_ - Clock::now(), most);
   }
 
   void postpone() { due_ = Clock::now() + limit_; }
@@ -113,8 +116,13 @@ bool help(Lock& lock, const Mark& goal, const Obstacle& obstacle) {
   return true;
 }
 
-/// Sleeps until the mark is issued, but not for long: where no thread can be started for the work, the caller must
-/// look again and run it.
+/// For callers that must not get caught up in long work while another thread could run it.
+bool help_if_starved(Lock& lock, const Mark& goal) {
+  const Obstacle obstacle = first_obstacle(*goal.queue, goal.sequence);
+  return obstacle.queue != nullptr && obstacle.queue->state == Queue::State::ready &&
+         obstacle.queue->crew->is_starved() && help(lock, goal, obstacle);
+}
+
 void sleep_for_issue(Lock& lock, const Mark& mark, StallReport& stall) {
   // Long work is no stall; waiting for a thread is.
   if (task_crew().is_free() || task_crew().front() == nullptr) {
@@ -125,8 +133,7 @@ void sleep_for_issue(Lock& lock, const Mark& mark, StallReport& stall) {
                          describe_obstacle(*mark.queue, mark.sequence), current_limits.blocking_tasks);
     });
   }
-  const auto most = std::min<std::chrono::nanoseconds>(stall.patience(), std::chrono::milliseconds(100));
-  sleep_on(lock, *mark.queue, mark.sequence, Stage::issued, most);
+  sleep_on(lock, *mark.queue, mark.sequence, Stage::issued, stall.patience());
 }
 
 }  // namespace
@@ -150,6 +157,27 @@ void block_until(Lock& lock, const Mark& mark, Stage stage) {
   }
 }
 
+void throw_if_spoiled(std::span<const Mark> marks) {
+  const auto failure_at = [](const Mark& mark) {
+    return mark.queue->failures.spoils(mark.sequence) ? mark.queue->failures.uncollected() : nullptr;
+  };
+  const auto first = std::ranges::find_if(marks, [&](const Mark& mark) { return failure_at(mark) != nullptr; });
+  if (first == marks.end()) return;
+
+  // All that needs the heap comes before the collecting, or bad_alloc would lose the failure.
+  const std::shared_ptr<Failure> failure = failure_at(*first);
+  const TaskFailed error(failure->text());
+  for (const Mark& mark : marks) mark.queue->failures.make_ready();
+  for (const Mark& mark : marks) {
+    if (failure_at(mark) == failure) mark.queue->failures.collect(mark.queue->submitted);
+  }
+  try {
+    std::rethrow_exception(failure->cause ? failure->cause : std::make_exception_ptr(std::bad_alloc()));
+  } catch (...) {
+    std::throw_with_nested(error);
+  }
+}
+
 void synchronize(Lock& lock, const Mark& mark, const BlockingCall& call) {
   Queue& queue = *mark.queue;
   const BlockedScope blocked(queue.executor, &mark, call);
@@ -157,7 +185,7 @@ void synchronize(Lock& lock, const Mark& mark, const BlockingCall& call) {
   observe_learning(mark);
   report_device_times(lock, queue.executor);
   queue.executor.pool.shrink(lock);
-  if (queue.failures.spoils(mark.sequence)) throw_failure(*queue.failures.collect(queue.submitted));
+  if (queue.failures.spoils(mark.sequence)) throw_if_spoiled({&mark, 1});
   queue.executor.require_usable();
 }
 
@@ -173,19 +201,14 @@ void synchronize_all(Lock& lock, ExecutorState& executor, const BlockingCall& ca
   require_not_in_kernel("block");
   require_not_recording("block");
   const BlockedScope blocked(executor, nullptr, call);
-  const std::vector<Mark> ends = ends_of_all(lock, executor);
+  std::vector<Mark> ends = ends_of_all(lock, executor);
   for (const Mark& end : ends) block_until(lock, end);
   for (const Mark& end : ends) observe_learning(end);
   observe_retired(executor);
   report_device_times(lock, executor);
   executor.pool.shrink(lock);
-
-  std::shared_ptr<Failure> first;
-  for (const auto& [queue, sequence] : ends) {
-    if (queue->orphaned || !queue->failures.spoils(sequence)) continue;
-    if (!first || queue->failures.uncollected() == first) first = queue->failures.collect(queue->submitted);
-  }
-  if (first) throw_failure(*first);
+  std::erase_if(ends, [](const Mark& end) { return end.queue->orphaned; });
+  throw_if_spoiled(ends);
   executor.require_usable();
 }
 
@@ -196,7 +219,7 @@ void await_reporting_stall(Lock& lock, const Mark& mark, const char* what) {
     stall.check([&](double seconds) {
       return fmt::format("{} has waited {} s for {}", what, seconds, describe_obstacle(*mark.queue, mark.sequence));
     });
-    sleep_on(lock, *mark.queue, mark.sequence, Stage::complete, stall.patience());
+    if (!help_if_starved(lock, mark)) sleep_on(lock, *mark.queue, mark.sequence, Stage::complete, stall.patience());
   }
 }
 
@@ -217,7 +240,8 @@ void wait_for_room(Lock& lock, Queue& queue, const Where& where) {
     });
     // Waking for each free place would cost a system call a launch, so it waits a little for half of them.
     const Sequence issued = queue.issued.load();
-    sleep_on(lock, queue, issued + (queue.submitted - issued + 1) / 2, Stage::issued, std::chrono::milliseconds(2));
+    const Mark half{end.queue, issued + (queue.submitted - issued + 1) / 2};
+    if (!help_if_starved(lock, half)) sleep_on(lock, queue, half.sequence, Stage::issued, std::chrono::milliseconds(2));
   }
 }
 

@@ -1,6 +1,7 @@
 // Everything that makes a caller wait. These take the lock held, and release it while they wait.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/lock.hpp"
@@ -13,6 +14,9 @@ namespace runnel::core {
 /// a task that the mark depends on, it throws InvalidArgument.
 void block_until(Lock& lock, const Mark& mark, Stage stage = Stage::complete);
 
+/// Throws TaskFailed, with the cause nested, for the first failure that spoils a mark. It is collected at all of them.
+void throw_if_spoiled(std::span<const Mark> marks);
+
 /// Blocks until the mark is complete, and then throws TaskFailed if a failure spoiled it.
 void synchronize(Lock& lock, const Mark& mark, const BlockingCall& call);
 
@@ -22,8 +26,8 @@ std::vector<Mark> ends_of_all(Lock& lock, ExecutorState& executor);
 /// Waits for all work that the executor holds now, and throws the first failure of a stream that still exists.
 void synchronize_all(Lock& lock, ExecutorState& executor, const BlockingCall& call);
 
-/// Blocks until the mark is complete, without running anything. If that takes too long, it says once what holds up
-/// `what`.
+/// Blocks until the mark is complete, running only what no thread can be started for. If that takes too long, it
+/// says once what holds up `what`.
 void await_reporting_stall(Lock& lock, const Mark& mark, const char* what);
 
 bool is_full(Queue& queue) noexcept;

@@ -17,12 +17,12 @@ std::shared_ptr<Failure> note_device_error(Queue& queue, Sequence sequence, cons
     log_failure(queue, sequence, nullptr, describe(error));
     return make_failure(fmt::format("device work on {} failed: {}", describe(queue), describe(error)), error);
   } catch (const std::bad_alloc&) {
-    return undescribed_failure();
+    return nullptr;
   }
 }
 
 void ask(Lock& lock, Queue& queue, Sequence sequence, void (Timeline::*question)(Sequence)) {
-  std::shared_ptr<Failure> failure;
+  std::optional<std::shared_ptr<Failure>> failure;
   {
     const Unlocked unlocked(lock);
     try {
@@ -38,9 +38,9 @@ void ask(Lock& lock, Queue& queue, Sequence sequence, void (Timeline::*question)
   }
   if (failure) {
     // The error may come from anything that was not known to be complete. It is noted before anyone can see the end.
-    queue.failures.strike(std::min(sequence, queue.timeline->completed() + 1), std::move(failure));
+    queue.failures.strike(std::min(sequence, queue.timeline->completed() + 1), std::move(*failure));
     const Unlocked unlocked(lock);
-    if (queue.executor.is_reachable()) queue.timeline->run_dry();
+    if (queue.executor.is_reachable()) queue.timeline->run_dry(sequence);
     queue.timeline->declare_complete(sequence);
   }
   note_completion(queue);

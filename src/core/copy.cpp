@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <thread>
 #include <vector>
 
 #include "core/allocation.hpp"
@@ -115,7 +116,7 @@ class BlockingCopy final : public detail::MovableBody<BlockingCopy> {
 /// The copy of to_host, whose caller may have to leave before it has run.
 class Download final : public detail::MovableBody<Download> {
  public:
-  enum class State { waiting, copied, abandoned };
+  enum class State { waiting, copying, copied, abandoned };
 
   Download(std::shared_ptr<std::atomic<State>> state, const detail::Bytes& from, void* to) noexcept
       : state_(std::move(state)),
@@ -126,9 +127,22 @@ class Download final : public detail::MovableBody<Download> {
   const detail::CopyEnds* copy_ends() const noexcept override { return copy_.copy_ends(); }
 
   void call() override {
-    if (state_->load() == State::abandoned) return;
-    copy_.call();
+    State expected = State::waiting;
+    if (!state_->compare_exchange_strong(expected, State::copying)) return;
+    try {
+      copy_.call();
+    } catch (...) {
+      state_->store(State::abandoned);
+      throw;
+    }
     state_->store(State::copied);
+  }
+
+  /// After this, the target is not written any more.
+  static void abandon(std::atomic<State>& state) noexcept {
+    State expected = State::waiting;
+    if (state.compare_exchange_strong(expected, State::abandoned)) return;
+    while (state.load() == State::copying) std::this_thread::yield();
   }
 
  private:
@@ -209,7 +223,7 @@ void download(const Stream& stream, Bytes from, void* to, const Where& where) {
   try {
     core::submit(Inside::of(stream), std::move(work), {&use, 1}, true);
   } catch (...) {
-    state->store(State::abandoned);  // it may still be queued behind the calling task, and `to` is about to go
+    core::Download::abandon(*state);  // it may still be queued behind the calling task, and `to` is about to go
     throw;
   }
   if (state->load() != State::copied)

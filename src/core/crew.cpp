@@ -84,9 +84,11 @@ bool Crew::add_thread() noexcept {
     } catch (const std::exception&) {
       static bool warned = false;
       if (!std::exchange(warned, true)) warn("cannot start a thread for queued work; trying again until one starts");
+      refused_ = true;
       return false;
     }
   }
+  refused_ = false;
   ++waking_;
   return true;
 }

@@ -37,6 +37,9 @@ class Crew {
   bool is_overstaffed() const noexcept { return active_ > limit(); }
   bool needs_thread() const noexcept { return ready_count_ > waking_ && active_ + waking_ < limit(); }
 
+  /// Whether the last thread that it tried to start was refused, and none is on its way.
+  bool is_starved() const noexcept { return refused_ && waking_ == 0; }
+
   /// Whether some queue has been ready since before that tick of the monitor.
   bool has_waited_since(std::uint64_t tick) const noexcept;
 
@@ -73,6 +76,7 @@ class Crew {
   int sleeping_ = 0;  // not told
   int wake_ups_ = 0;  // signals that no sleeper has taken yet
   bool progressed_ = false;
+  bool refused_ = false;
   Signal signal_;
   alignas(64) std::atomic<int> top_priority_{-1};
 };

@@ -61,6 +61,7 @@ void set_current_stream(const Stream& stream) { exchange_current(stream.executor
 CurrentStreamGuard::CurrentStreamGuard(const Stream& stream)
     : executor_(stream.executor()), previous_(exchange_current(executor_, stream)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): no current stream is empty
 CurrentStreamGuard::~CurrentStreamGuard() { exchange_current(executor_, std::move(previous_)); }
 
 }  // namespace runnel

@@ -1,72 +1,78 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <ostream>
 #include <runnel/enums.hpp>
 #include <runnel/error.hpp>
-#include <runnel/logger.hpp>
+#include <span>
 
 #include "core/text.hpp"
 
 namespace runnel {
 namespace {
 
-template <std::size_t Count>
+constexpr std::array backend_names{"reference", "omp", "sim", "cuda", "hip", "sycl"};
+constexpr std::array space_names{"device", "pinned", "managed"};
+constexpr std::array priority_names{"low", "medium", "high"};
+constexpr std::array join_mode_names{"destroy", "sync", "no_sync"};
+constexpr std::array stream_type_names{"device_default", "nonblocking", "device_default_with_barrier",
+                                       "nonblocking_with_barrier"};
+constexpr std::array start_mode_names{"none", "lazy", "eager"};
+constexpr std::array log_event_names{"allocation",  "free",          "copy",        "submitted",      "access",
+                                     "started",     "finished",      "failed",      "timing",         "region_begin",
+                                     "region_end",  "region_timing", "create",      "destroy",        "set_up",
+                                     "type_change", "device_choice", "duplicate",   "idle_query",     "wait",
+                                     "fork",        "join",          "synchronize", "handle_creation"};
+
 struct Names {
-  std::string_view kind;
-  std::array<std::string_view, Count> values;
+  const char* kind;
+  std::span<const char* const> values;
 };
 
-constexpr Names<6> names(Backend /*tag*/) { return {"backend", {"reference", "omp", "sim", "cuda", "hip", "sycl"}}; }
-constexpr Names<3> names(Space /*tag*/) { return {"memory space", {"device", "pinned", "managed"}}; }
-constexpr Names<3> names(Priority /*tag*/) { return {"priority", {"low", "medium", "high"}}; }
-constexpr Names<3> names(JoinMode /*tag*/) { return {"join mode", {"destroy", "sync", "no_sync"}}; }
-constexpr Names<3> names(StartMode /*tag*/) { return {"start mode", {"none", "lazy", "eager"}}; }
-constexpr Names<4> names(StreamType /*tag*/) {
-  return {"stream type", {"device_default", "nonblocking", "device_default_with_barrier", "nonblocking_with_barrier"}};
-}
-
-constexpr Names<24> names(LogEvent /*tag*/) {
-  return {"log event", {"allocation", "free",    "copy",   "submitted",    "access",        "started",
-                        "finished",   "failed",  "timing", "region_begin", "region_end",    "region_timing",
-                        "create",     "destroy", "set_up", "type_change",  "device_choice", "duplicate",
-                        "idle_query", "wait",    "fork",   "join",         "synchronize",   "handle_creation"}};
+Names names_of(detail::Named enumeration) noexcept {
+  using detail::Named;
+  switch (enumeration) {
+    case Named::backend:
+      return {"backend", backend_names};
+    case Named::space:
+      return {"memory space", space_names};
+    case Named::priority:
+      return {"priority", priority_names};
+    case Named::join_mode:
+      return {"join mode", join_mode_names};
+    case Named::stream_type:
+      return {"stream type", stream_type_names};
+    case Named::start_mode:
+      return {"start mode", start_mode_names};
+    case Named::log_event:
+      return {"log event", log_event_names};
+    case Named::none:
+      break;
+  }
+  return {"named value", {}};
 }
 
 }  // namespace
 
-template <class Enum>
-std::string_view detail::EnumText<Enum>::to_string(Enum value) {
-  const auto table = names(Enum{});
-  const auto index = static_cast<std::size_t>(value);
-  if (index >= table.values.size()) {
-    throw InvalidArgument(fmt::format("{} is not a {}", static_cast<int>(value), table.kind));
+std::string_view detail::name_of(Named enumeration, int value) {
+  const Names table = names_of(enumeration);
+  if (value < 0 || value >= std::ssize(table.values)) {
+    throw InvalidArgument(fmt::format("{} is not a {}", value, table.kind));
   }
-  return table.values[index];
+  return table.values[static_cast<std::size_t>(value)];
 }
 
-template <class Enum>
-Enum detail::EnumText<Enum>::parse(std::string_view name) {
-  const auto table = names(Enum{});
-  const std::string wanted = core::normalise(name);
-  for (std::size_t index = 0; index < table.values.size(); ++index) {
-    if (table.values[index] == wanted) return static_cast<Enum>(index);
-  }
+int detail::value_of(Named enumeration, std::string_view name) {
+  const Names table = names_of(enumeration);
+  const auto place = std::ranges::find(table.values, core::normalise(name));
+  if (place != table.values.end()) return static_cast<int>(place - table.values.begin());
   throw InvalidArgument(
       fmt::format("\"{}\" is not a {}; use one of {}", name, table.kind, fmt::join(table.values, ", ")));
 }
 
-template <class Enum>
-std::ostream& detail::EnumText<Enum>::print(std::ostream& out, Enum value) {
-  return out << to_string(value);
+std::ostream& detail::print_name(std::ostream& out, Named enumeration, int value) {
+  return out << name_of(enumeration, value);
 }
-
-template struct detail::EnumText<Backend>;
-template struct detail::EnumText<Space>;
-template struct detail::EnumText<Priority>;
-template struct detail::EnumText<JoinMode>;
-template struct detail::EnumText<StreamType>;
-template struct detail::EnumText<StartMode>;
-template struct detail::EnumText<LogEvent>;
 
 }  // namespace runnel

@@ -1,7 +1,6 @@
 #include "core/failure.hpp"
 
 #include <algorithm>
-#include <runnel/error.hpp>
 #include <utility>
 
 #include "core/lock.hpp"
@@ -17,12 +16,8 @@ struct Failures {
   std::size_t purge_at = 0;
 };
 
-// Stands in for any failure that there is no memory to describe.
-const std::shared_ptr<Failure>& undescribed = *new std::shared_ptr<Failure>(std::make_shared<Failure>(Failure{
-    "queued work failed, and the host has no memory left to say more", std::make_exception_ptr(std::bad_alloc())}));
-
 void print_once(Failure& failure) noexcept {
-  if (!std::exchange(failure.reported, true)) warn("nobody collected this failure: ", failure.message);
+  if (!std::exchange(failure.reported, true)) warn("nobody collected this failure: ", failure.text());
 }
 
 }  // namespace
@@ -44,23 +39,13 @@ std::shared_ptr<Failure> make_failure(std::string message, std::exception_ptr ca
   return failure;
 }
 
-std::shared_ptr<Failure> undescribed_failure() {
-  const Lock lock;
-  undescribed->collected = undescribed->reported = false;
-  return undescribed;
-}
-
-void throw_failure(const Failure& failure) {
-  try {
-    std::rethrow_exception(failure.cause);
-  } catch (...) {
-    std::throw_with_nested(TaskFailed(failure.message));
-  }
-}
-
 void print_uncollected_failures() {
   for (const auto& failure : immortal<Failures>().all) print_once(*failure);
-  if (undescribed.use_count() > 1) print_once(*undescribed);
+}
+
+void FailureLog::make_ready() {
+  make_room(stretches_, 1);
+  if (!spare_) spare_ = std::make_shared<Failure>();
 }
 
 std::shared_ptr<Failure> FailureLog::uncollected() const {
@@ -68,7 +53,12 @@ std::shared_ptr<Failure> FailureLog::uncollected() const {
 }
 
 void FailureLog::strike(Sequence sequence, std::shared_ptr<Failure> failure) noexcept {
-  if (open_from_ != never || (skips(sequence) && failure == last_collected_.lock())) return;
+  if (open_from_ != never || (failure && skips(sequence) && failure == last_collected_.lock())) return;
+  if (!failure) {
+    failure = std::move(spare_);
+    failure->reported = true;
+    warn(failure->text());
+  }
   ++failure->collectors;
   stretches_.push_back({sequence, never, collections_, std::move(failure)});
   open_from_ = sequence;
@@ -76,9 +66,8 @@ void FailureLog::strike(Sequence sequence, std::shared_ptr<Failure> failure) noe
   skip_through_.store(never, std::memory_order_relaxed);
 }
 
-std::shared_ptr<Failure> FailureLog::collect(Sequence last_queued) {
-  make_room(stretches_, 1);
-  std::shared_ptr<Failure> failure = stretches_.back().failure;
+void FailureLog::collect(Sequence last_queued) noexcept {
+  const std::shared_ptr<Failure>& failure = stretches_.back().failure;
   failure->collected = failure->reported = true;
   last_collected_ = failure;
   stretches_.back().through = last_queued;
@@ -86,7 +75,6 @@ std::shared_ptr<Failure> FailureLog::collect(Sequence last_queued) {
   ++collections_;
   skip_through_.store(last_queued, std::memory_order_relaxed);
   forget_collected();
-  return failure;
 }
 
 void FailureLog::abandon() {

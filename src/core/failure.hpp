@@ -22,16 +22,15 @@ struct Failure {
   bool collected = false;  // thrown to a caller
   bool reported = false;   // collected or printed
   int collectors = 0;      // queues that hold it, on which a caller may still collect it
+
+  /// The message is empty, and the cause null, if there was no memory for them.
+  const char* text() const noexcept {
+    return cause ? message.c_str() : "queued work failed, and the host has no memory left to say more";
+  }
 };
 
 /// Call it without the lock: it destroys earlier failures, whose causes are users' objects.
 std::shared_ptr<Failure> make_failure(std::string message, std::exception_ptr cause);
-
-/// For when that throws bad_alloc. Also without the lock.
-std::shared_ptr<Failure> undescribed_failure();
-
-/// Throws TaskFailed with the cause nested.
-[[noreturn]] void throw_failure(const Failure& failure);
 
 /// With the lock held.
 void print_uncollected_failures();
@@ -40,7 +39,10 @@ void print_uncollected_failures();
 /// collected it, and travels to whatever was made to wait on that stretch before then. Guarded by the runtime's lock.
 class FailureLog {
  public:
-  FailureLog() { stretches_.reserve(1); }
+  FailureLog() { make_ready(); }
+
+  /// Makes room for the next strike. It must come before `collect`.
+  void make_ready();
 
   /// Whether the entry is to be skipped. This one needs no lock.
   bool skips(Sequence sequence) const noexcept { return sequence <= skip_through_.load(std::memory_order_relaxed); }
@@ -55,11 +57,11 @@ class FailureLog {
   std::shared_ptr<Failure> uncollected() const;
 
   /// Notes a failure at `sequence`, unless an uncollected one is already there, or it is the one that was collected
-  /// while that entry was queued.
+  /// while that entry was queued. Null stands for one that there is no memory to describe, and is printed at once.
   void strike(Sequence sequence, std::shared_ptr<Failure> failure) noexcept;
 
   /// Closes the uncollected failure, which spoils nothing after `last_queued`.
-  std::shared_ptr<Failure> collect(Sequence last_queued);
+  void collect(Sequence last_queued) noexcept;
 
   /// Says that no caller can collect here any more. A failure is printed when that is so wherever it has reached.
   void abandon();
@@ -86,6 +88,7 @@ class FailureLog {
   std::atomic<Sequence> skip_through_{0};
   Sequence open_from_ = never;
   std::vector<Stretch> stretches_;  // has room for the next strike
+  std::shared_ptr<Failure> spare_;  // for a strike with null
   std::weak_ptr<Failure> last_collected_;
   std::uint64_t collections_ = 0;
   std::int64_t waits_ = 0;

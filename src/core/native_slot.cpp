@@ -17,7 +17,7 @@ namespace {
 class HandleCreation {
  public:
   HandleCreation(const NativeSlot& slot, ExecutorState& executor, const std::type_info& type) noexcept
-      : executor_(executor), type_(type), running_(Running::innermost) {
+      : executor_(executor), type_(type) {
     if (running_ != nullptr && running_->queue.slot.get() != &slot) running_ = nullptr;
     if (running_ != nullptr) running_->log.stopwatch.pause();
   }
@@ -40,7 +40,7 @@ class HandleCreation {
  private:
   ExecutorState& executor_;
   const std::type_info& type_;
-  Running* running_;
+  Running* running_ = Running::innermost;
   Clock::time_point start_ = Clock::now();
 };
 

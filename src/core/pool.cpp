@@ -172,13 +172,22 @@ void Pool::release(Block& block, const Queue* queue) {
   if (is_logged(LogEvent::free)) log_block(LogEvent::free, block, stats_);
 }
 
-void Pool::drop(Block& block, Queue& queue) noexcept {
+// NOLINTNEXTLINE(bugprone-exception-escape): a queue always has an owner
+void Pool::drop(Block& block, Queue* queue) noexcept {
   try {
-    if (!is_at_rest(queue)) block.pending.push_back(loose_end_of(queue));
-    release(block, &queue);
+    if (queue == nullptr) {
+      for (const auto& each : executor_.queues) {
+        if (Mark end = loose_end_of(*each); !is_history(end)) block.pending.push_back(std::move(end));
+      }
+    } else if (!is_at_rest(*queue)) {
+      block.pending.push_back(loose_end_of(*queue));
+    }
+    release(block, queue);
+    block.is_dropped = false;
   } catch (const std::bad_alloc&) {
     block.pending.clear();
-    block.dropped_on = queue.shared_from_this();
+    block.is_dropped = true;
+    block.dropped_on = queue != nullptr ? queue->shared_from_this() : nullptr;
     block.next_dropped = std::exchange(dropped_, &block);
   }
 }
@@ -186,7 +195,7 @@ void Pool::drop(Block& block, Queue& queue) noexcept {
 void Pool::retry_dropped() noexcept {
   for (Block* rest = std::exchange(dropped_, nullptr); rest != nullptr;) {
     Block& block = *std::exchange(rest, rest->next_dropped);
-    drop(block, *std::exchange(block.dropped_on, nullptr));
+    drop(block, std::exchange(block.dropped_on, nullptr).get());
   }
 }
 

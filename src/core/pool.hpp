@@ -47,6 +47,7 @@ struct Block {
   Cache::node_type node;      // while in use: kept so that a release allocates nothing
 
   // While its release waits for the heap to recover.
+  bool is_dropped = false;
   std::shared_ptr<Queue> dropped_on;
   Block* next_dropped = nullptr;
 };
@@ -71,8 +72,9 @@ class Pool {
   /// Caches a block until its `pending` marks and its declared accesses are complete. `queue` is that of its stream.
   void release(Block& block, const Queue* queue);
 
-  /// Releases a buffer's block behind what its queue holds. If the heap is exhausted, the next trim or shrink does.
-  void drop(Block& block, Queue& queue) noexcept;
+  /// Releases a block behind what its queue holds, or with null what all queues hold. If the heap is exhausted, the
+  /// next trim or shrink does.
+  void drop(Block& block, Queue* queue) noexcept;
 
   /// Frees cached blocks that nothing uses, oldest first, until the cache holds at most `keep` bytes.
   void trim(Lock& lock, std::size_t keep);

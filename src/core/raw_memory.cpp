@@ -7,7 +7,6 @@
 #include "core/blocking.hpp"
 #include "core/copy.hpp"
 #include "core/recorder.hpp"
-#include "core/submit.hpp"
 #include "core/text.hpp"
 
 namespace runnel {
@@ -29,16 +28,12 @@ void free(const Executor& executor, const void* data) {
   const std::shared_ptr<core::Block> block = core::find_block(data);
   const auto refuse = [data](std::string_view why) { throw InvalidArgument(fmt::format("free: {} {}", data, why)); };
   if (!block) refuse("did not come from alloc, or has already been freed");
-  if (block->use == core::Block::Use::cached) refuse("has already been freed");
-  const std::string origin = core::describe(block->where);
-  if (block->use == core::Block::Use::buffer) refuse(fmt::format("belongs to the Buffer made at {}", origin));
-  if (block->data != data) refuse(fmt::format("points inside the allocation made at {}, not to its start", origin));
+  if (block->use == core::Block::Use::cached || block->is_dropped) refuse("has already been freed");
+  const auto origin = [&block] { return core::describe(block->where); };
+  if (block->use == core::Block::Use::buffer) refuse(fmt::format("belongs to the Buffer made at {}", origin()));
+  if (block->data != data) refuse(fmt::format("points inside the allocation made at {}, not to its start", origin()));
   if (block->executor != &state) refuse(fmt::format("belongs to {}, not {}", block->executor->name(), state.name()));
-
-  for (const auto& queue : state.queues) {
-    if (core::Mark end = core::loose_end_of(*queue); !core::is_history(end)) block->pending.push_back(std::move(end));
-  }
-  state.pool.release(*block, nullptr);
+  state.pool.drop(*block, nullptr);
 }
 
 void detail::copy_raw(const Executor& to_executor, const Executor& from_executor, Index count, Element element,

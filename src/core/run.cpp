@@ -114,7 +114,7 @@ void Run::fail(const Entry& entry, const std::exception_ptr& error) noexcept {
     failure = make_failure(fmt::format("{} on {} failed: {}", describe_entry(entry), describe(queue_), describe(error)),
                            error);
   } catch (const std::bad_alloc&) {
-    failure = undescribed_failure();
+    failure = nullptr;
   }
   const Lock lock;
   queue_.failures.strike(entry.sequence, std::move(failure));

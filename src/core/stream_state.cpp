@@ -5,6 +5,7 @@
 #include "backend_api/host.hpp"
 #include "core/blocking.hpp"
 #include "core/dependencies.hpp"
+#include "core/monitor.hpp"
 #include "core/scheduler.hpp"
 #include "core/submit.hpp"
 #include "core/text.hpp"
@@ -29,6 +30,21 @@ std::shared_ptr<Queue> default_queue(Lock& lock, ExecutorState& executor) {
     }
   }
   return executor.default_queue;
+}
+
+/// Blocks until the mark is issued, unless that needs the caller to go on. Lack of memory only delays it.
+bool await_issue(Lock& lock, const Mark& mark) {
+  while (!mark.queue->reached(mark.sequence, Stage::issued)) {
+    try {
+      if (depends_on_caller(mark)) return false;
+      block_until(lock, mark, Stage::issued);
+    } catch (const std::bad_alloc&) {
+      dispatch_now();
+      Signal never_sent;
+      lock.wait_for(never_sent, std::chrono::milliseconds(1));
+    }
+  }
+  return true;
 }
 
 /// Runs when a stream's last handle goes.
@@ -70,14 +86,12 @@ void release_queue(Lock& lock, Queue& queue) {
   orphan(queue);
   flush(lock, queue);
   // The owner may destroy an adopted queue as soon as this returns, so nothing may be left to issue.
-  if (adopted && backend::running_kernel == nullptr && !depends_on_caller(end)) {
-    block_until(lock, end, Stage::issued);
-    std::unique_ptr<NativeSlot> slot = std::move(queue.slot);  // null if the queue has retired meanwhile
+  if (adopted && backend::running_kernel == nullptr && await_issue(lock, end)) {
     {
       const Unlocked unlocked(lock);
       queue.timeline->detach();
     }
-    if (slot) queue.executor.keep_adopted_slot(std::move(slot), end);
+    if (queue.slot) queue.executor.keep_adopted_slot(std::move(queue.slot), end);  // unless it has retired meanwhile
   }
 }
 

@@ -46,12 +46,22 @@ void Timeline::poll(Sequence sequence) {
     completed_.store(std::max(completed(), issued));
     points_.clear();
   }
-  if (cover(sequence) != nullptr) drop_done();
+  try {
+    if (cover(sequence) == nullptr) return;
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a later poll will find the queue idle
+  }
+  drop_done();
 }
 
 void Timeline::synchronize(Sequence sequence) {
   std::unique_lock guard(mutex_);
-  const Point* found = cover(sequence);
+  const Point* found = nullptr;
+  try {
+    found = cover(sequence);
+  } catch (const std::bad_alloc&) {
+    guard.unlock();
+    for (poll(sequence); completed() < sequence; poll(sequence)) std::this_thread::yield();
+  }
   if (found == nullptr) return;
   const Point point = *found;
   guard.unlock();
@@ -59,10 +69,10 @@ void Timeline::synchronize(Sequence sequence) {
   declare_complete(point.sequence);
 }
 
-void Timeline::run_dry() noexcept {
-  const auto is_dry = [this] {
+void Timeline::run_dry(Sequence sequence) noexcept {
+  const auto is_dry = [&] {
     const std::lock_guard guard(mutex_);
-    return native_ == nullptr || native_->idle();
+    return completed() >= sequence || native_ == nullptr || native_->idle();
   };
   try {
     while (!is_dry()) std::this_thread::yield();

@@ -30,9 +30,9 @@ class Timeline {
 
   void synchronize(Sequence sequence);
 
-  /// Blocks until the native queue is empty or cannot be asked. After an event has failed, the work may still be
-  /// running.
-  void run_dry() noexcept;
+  /// Blocks until `sequence` is complete, or the native queue is empty or cannot be asked. After an event has failed,
+  /// the work may still be running.
+  void run_dry(Sequence sequence) noexcept;
 
   /// Takes it as known that the device has run everything up to `sequence`, or never will.
   void declare_complete(Sequence sequence);

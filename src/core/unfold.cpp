@@ -35,7 +35,6 @@ void push_nodes(const std::shared_ptr<const detail::GraphState>& graph, std::spa
     log_wait(queue, mark, "graph", where);
     push_wait(queue, mark);
   };
-  if (tracking == Tracking::on) push_conflicts(origin, graph->own_uses, where);
   push_marker(origin);
   for (const auto& fork : forks) follow(*fork, end_of(origin));
   std::vector<Sequence> places;
@@ -54,7 +53,6 @@ void push_nodes(const std::shared_ptr<const detail::GraphState>& graph, std::spa
   }
   for (const auto& fork : forks) follow(origin, end_of(*fork));
   push_marker(origin);
-  if (tracking == Tracking::on) note_accesses(origin, graph->own_uses);
 }
 
 }  // namespace
@@ -75,12 +73,24 @@ void unfold(const std::shared_ptr<const detail::GraphState>& graph, const Stream
   Queue& origin = *queues.front();
   const bool blocks = has_barrier(state.type);
   if (blocks) require_independent_of_caller(end_of(origin));
+  std::span<const detail::Use> own_uses;  // once they are prepared
   try {
+    if (tracking == Tracking::on) {
+      push_conflicts(origin, graph->own_uses, where);
+      own_uses = graph->own_uses;
+    }
     push_nodes(graph, queues, tracking, where);
   } catch (...) {
+    note_accesses(origin, own_uses);
+    // What is not joined must not run. The stream of a loop is its own too, and nothing will wait for that either.
+    for (const auto& queue : std::span(queues).subspan(tracking == Tracking::on ? 1 : 0)) {
+      const Sequence next = queue->issued.load() + 1;
+      if (next <= queue->submitted) queue->failures.strike(next, nullptr);
+    }
     for (const auto& queue : queues) flush(lock, *queue);
     throw;
   }
+  note_accesses(origin, own_uses);
   const Mark end = end_of(origin);
   for (const auto& queue : queues) flush(lock, *queue);
   if (blocks) synchronize(lock, end, {"graph", where});

@@ -32,7 +32,7 @@ void append_slice(DeviceFormat<T>& format, const HostCsr<T>& matrix, std::span<c
 
 }  // namespace
 
-template <Scalar T>
+template <class T>
 DeviceFormat<T> to_device_format(const HostCsr<T>& matrix) {
   const std::span<const Index> offsets = matrix.row_offsets();
   Index longest = 0;

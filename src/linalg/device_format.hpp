@@ -23,7 +23,8 @@ struct DeviceFormat {
   std::vector<Index> tail_starts;  // row i has the tails [tail_starts[i], tail_starts[i + 1]); empty if none has any
 };
 
-template <Scalar T>
+// The plug-ins call this. Their compilers would spell a constraint differently in its symbol.
+template <class T>
 RUNNEL_API DeviceFormat<T> to_device_format(const HostCsr<T>& matrix);
 
 }  // namespace runnel::linalg

@@ -24,7 +24,7 @@ Jacobi<T>::Jacobi(const Stream& stream, std::span<const T> diagonal, Index first
   inverse_ = to_device(stream, inverse);
 }
 
-#define RUNNEL_INSTANTIATE(T) template class Jacobi<T>
+#define RUNNEL_INSTANTIATE(T) template Jacobi<T>::Jacobi(const Stream&, std::span<const T>, Index)
 RUNNEL_FOR_EACH_SCALAR(RUNNEL_INSTANTIATE);
 #undef RUNNEL_INSTANTIATE
 

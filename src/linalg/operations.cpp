@@ -1,5 +1,7 @@
 #include "linalg/operations.hpp"
 
+#include <memory>
+
 #include "linalg/host/host_matrices.hpp"
 #include "linalg/host/instruction_set.hpp"
 #include "linalg/host/open_blas.hpp"
@@ -12,10 +14,10 @@ namespace {
 template <Scalar T>
 const Operations<T>* make_operations() {
   instruction_set();  // reports a bad RUNNEL_ISA to the caller, and not from a kernel
-  const auto* table = new Operations<T>;
+  auto table = std::make_unique<const Operations<T>>();
   table->store_matrix.on(Backend::omp, store_sliced<T>).on(Backend::reference, store_plain<T>);
   add_open_blas(*table);
-  return table;
+  return table.release();
 }
 
 }  // namespace

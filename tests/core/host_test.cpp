@@ -49,6 +49,24 @@ TEST(Host, ALaunchAllocatesNothingInSteadyState) {
   stream.synchronize();
 }
 
+TEST(Host, TrackingSlicesAndWholesInTurnTakesNoMoreMemory) {
+  const Stream stream(Executor::open("omp"));
+  if (allocations == 0) GTEST_SKIP() << "the sanitizer has replaced operator new";
+  const Buffer<double> x(stream, 100);
+  const auto allocations_of = [&](int rounds) {
+    const std::size_t before = allocations;
+    for (int round = 0; round < rounds; ++round) {
+      fill(stream, x.slice(10, 50), 1.0);
+      stream.synchronize();
+      stream.enqueue("read", [](const double* /*all*/) {}, read(x));
+      stream.synchronize();
+    }
+    return allocations - before;
+  };
+  allocations_of(10);
+  EXPECT_EQ(allocations_of(1000), 0U);
+}
+
 /// The state of each of the runtime's threads, with how often it has been scheduled.
 std::string runtime_threads() {
   std::string text;

@@ -26,7 +26,15 @@ Fault lack_of(Resource resource, bool lasting) {
   return {[=](long n) { fail_nth(resource, n, lasting); }, stop_failing};
 }
 
-enum Verdict { survived = 0, gave_an_error = 10, never_struck, wrong_answer, broken_afterwards, leaked };
+/// A child's exit status. None is 1, with which a library may end it.
+enum Verdict {
+  survived = 0,
+  gave_an_error = 10,
+  never_struck = 11,
+  wrong_answer = 12,
+  broken_afterwards = 13,
+  leaked = 14
+};
 
 Verdict try_once(const char* name, const Program& program, const Fault& fault, long n) {
   Stream stream;
@@ -107,7 +115,7 @@ void increment(const Stream& stream, const Buffer<int>& element) {
   stream.enqueue_native("increment", issue, read_write(element));
 }
 
-/// What a solve leaves out: several streams, slices, tasks, a graph with branches and a timer.
+/// What a solve leaves out: several streams, slices, tasks, a graph with branches, a timer and raw memory.
 bool use_streams(const Stream& stream) {
   const Buffer<int> values = to_device(stream, std::vector{10, 20, 30, 40});
   Timer timer(stream);
@@ -123,7 +131,59 @@ bool use_streams(const Stream& stream) {
   const Buffer<int> mirror(other, 4, Space::pinned);
   copy(other, values, mirror);
   stream.enqueue("add", [](int* seen) { seen[0] += 100; }, read_write(mirror));
+  const std::unique_ptr<int, Deleter> raw(alloc<int>(stream.executor(), 1), Deleter{stream.executor()});
   return to_host(stream, mirror) == std::vector{112, 22, 32, 42} && timer.elapsed().count() >= 0;
+}
+
+/// Launches a graph whose branch has a task. However that ends, the task must not run after the stream is idle.
+bool launch_a_branch(const Stream& stream) {
+  const Buffer<int> runs(stream, 1, Space::pinned);
+  const Buffer<int> other(stream, 1);
+  fill(stream, runs, 0);
+  const Graph graph = Graph::record(stream, [&] {
+    std::vector<Stream> forks = stream.fork(1);
+    forks[0].enqueue("count", [](int* count) { ++*count; }, read_write(runs));
+    for (int k = 0; k < 8; ++k) fill(forks[0], other, k);
+    stream.join(forks);
+  });
+  stream.synchronize();
+  const int* const count = runs.data();
+  try {
+    graph.launch(stream);
+  } catch (const std::bad_alloc&) {
+    stop_failing();
+    try {
+      stream.executor().synchronize();  // waits for the dropped streams of the branches too
+    } catch (const TaskFailed&) {       // NOLINT(bugprone-empty-catch): if the stream got as far as the join
+    }
+    if (*count != 0) return false;
+    throw;
+  }
+  stream.synchronize();
+  return *count == 1;
+}
+
+/// A task's failure must reach a caller, whatever else fails meanwhile.
+bool collect_a_failure(const Stream& stream) {
+  stream.enqueue("throw", [] { throw 1; });  // NOLINT(misc-throw-by-value-catch-by-reference): it needs no heap
+  for (;; stop_failing()) {
+    try {
+      stream.synchronize();
+      return false;
+    } catch (const TaskFailed&) {
+      return true;
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it asks again
+    }
+  }
+}
+
+/// Fills a short stream, and leaves the rest of the work to `shutdown`.
+bool overfill(const Stream& stream) {
+  set_limits({.pending_work = 4});
+  const auto count = std::make_shared<int>(0);
+  for (int k = 0; k < 20; ++k) stream.enqueue("count", [count] { ++*count; });
+  shutdown();
+  return *count == 20;
 }
 
 class Faults : public testing::TestWithParam<bool> {};
@@ -136,6 +196,14 @@ TEST_P(Faults, OfTheHeapInASolve) {
 
 TEST_P(Faults, OfTheHeapAmongStreams) {
   EXPECT_GT(try_every_n("omp", use_streams, lack_of(Resource::heap, GetParam())), 50);
+}
+
+TEST_P(Faults, OfTheHeapNeverRunHalfOfABranch) {
+  EXPECT_GT(try_every_n("omp", launch_a_branch, lack_of(Resource::heap, GetParam())), 50);
+}
+
+TEST_P(Faults, OfTheHeapLoseNoFailure) {
+  EXPECT_GT(try_every_n("omp", collect_a_failure, lack_of(Resource::heap, GetParam())), 5);
 }
 
 TEST_P(Faults, OfTheHeapOnADevice) {
@@ -153,6 +221,7 @@ TEST_P(Faults, OfDeviceMemory) {
 TEST_P(Faults, OfThreads) {
   EXPECT_EQ(try_every_n("omp", solve_by(linalg::Method::cg), lack_of(Resource::threads, GetParam())), 1);
   EXPECT_EQ(try_every_n("omp", use_streams, lack_of(Resource::threads, GetParam())), 1);
+  EXPECT_EQ(try_every_n("omp", overfill, lack_of(Resource::threads, GetParam())), 1);
 }
 
 TEST(VendorFaults, OfAnyCall) {

@@ -24,9 +24,11 @@ bool lies_in(const void* address, const char* library) {
 
 bool fails(Resource resource, const void* caller) {
   if (!armed || resource != chosen || lies_in(caller, "libvendor-model")) return false;
-  if (lies_in(caller, "libgomp")) return lasts && countdown <= 0;
+  thread_local bool was_granted = false;
+  if (lies_in(caller, "libgomp")) return lasts && countdown <= 0 && !was_granted;
   const long left = --countdown;
-  return left == 0 || (left < 0 && lasts);
+  was_granted = left > 0 || (left < 0 && !lasts);
+  return !was_granted;
 }
 
 template <class Function>

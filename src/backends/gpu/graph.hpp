@@ -134,7 +134,7 @@ class Graph final : public backend::NativeGraph {
     cudaGraphNode_t test = nullptr;
     check(add_loop_test(&test, graph, {}, condition, state_), "cudaGraphAddKernelNode");
 
-    cudaGraphNodeParams parameters = {};
+    cudaGraphNodeParams parameters = {};  // NOLINT(bugprone-invalid-enum-default-initialization): set below
     parameters.type = cudaGraphNodeTypeConditional;
     parameters.conditional.handle = condition;
     parameters.conditional.type = cudaGraphCondTypeWhile;

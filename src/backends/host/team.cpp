@@ -43,21 +43,24 @@ int count_startable(int wanted) noexcept {
   return static_cast<int>(threads.size());
 }
 
-}  // namespace
-
-// libgomp ends the process if it cannot start a thread. Under a tight limit, this leaves some for tasks too.
-int Team::member_count() noexcept {
-  if (members_ == 0) {
-    const int startable = count_startable(size() - 1);
-    members_ = startable == size() - 1 ? size() : 1 + startable / 4;
+/// libgomp ends the process if it cannot start a thread, and starts a team for each thread that leads one. So each
+/// tries first. Under a tight limit, this leaves some threads for tasks too.
+int member_count(int size) noexcept {
+  thread_local int tried = 0;
+  thread_local int members = 0;
+  if (std::exchange(tried, size) != size) {
+    const int startable = count_startable(size - 1);
+    members = startable == size - 1 ? size : 1 + startable / 4;
   }
-  return members_;
+  return members;
 }
+
+}  // namespace
 
 // ThreadSanitizer cannot see libgomp hand the region its variables. All else passes through the atomics, which it can.
 __attribute__((no_sanitize("thread"))) void Team::assemble(void (*lead)(void*), void* context) {
   set_open(true);
-#pragma omp parallel num_threads(member_count())
+#pragma omp parallel num_threads(member_count(size()))
   {
     const int member = omp_get_thread_num();
     if (member == 0) {

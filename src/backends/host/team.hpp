@@ -36,12 +36,10 @@ class Team {
   };
 
   static bool run_if_posted(Mailbox& mailbox) noexcept;
-  int member_count() noexcept;
   void set_open(bool open) noexcept;
   void serve(int member) noexcept;
 
   std::vector<Mailbox> mailboxes_;
-  int members_ = 0;  // until the first `assemble`
   alignas(128) std::atomic<bool> open_{false};
 };
 

@@ -281,6 +281,7 @@ std::vector<Report> Checker::reports_of(const Collector& collector) {
 
 Collector::Collector() { Checker::instance().add_collector(*this); }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): every space in a report has a name
 Collector::~Collector() { Checker::instance().remove_collector(*this); }
 
 std::vector<Report> Collector::reports() const { return Checker::instance().reports_of(*this); }

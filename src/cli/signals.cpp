@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <climits>
 #include <csignal>
 #include <string_view>
@@ -15,11 +16,13 @@ namespace {
 std::atomic<const char*> leftover{nullptr};
 
 void end_by(int number) {
+  const int error = errno;  // the raised signal arrives only when this returns
   constexpr std::string_view message = "\nrunnel: interrupted\n";
   if (number == SIGINT) std::ignore = ::write(STDERR_FILENO, message.data(), message.size());
   if (const char* path = leftover; path != nullptr && unlink(path) != 0) rmdir(path);
   std::signal(number, SIG_DFL);  // so that a shell's loop stops too
   std::raise(number);
+  errno = error;
 }
 
 /// A signal that the caller ignores, as nohup does, stays ignored.

@@ -337,6 +337,41 @@ TEST_P(Graphs, R32_LaunchesOfAGraphThatIsNestedAtTwoDepthsDoNotOverlap) {
   EXPECT_THAT(outer.to_dot(), HasSubstr("n0 -> n1"));
 }
 
+TEST_P(Graphs, R32_ANestedGraphsBranchesKeepTheirOrderAndFollowWhatCameBefore) {
+  const Graph inner = Graph::record(stream, [&] {
+    other.enqueue("n1", [] {});
+    stream.wait(other);
+    stream.enqueue("n2", [] {});
+  });
+  const Graph outer = Graph::record(stream, [&] {
+    stream.enqueue("n0", [] {});
+    inner.launch(stream);
+  });
+  EXPECT_THAT(outer.to_dot(), testing::AllOf(HasSubstr("n0 -> n1"), HasSubstr("n1 -> n2")));
+}
+
+TEST_P(Graphs, R10_ABarrierSynchronizesEachLaunchAndEvenAnEmptyLoop) {
+  const Stream barrier(executor, {.type = StreamType::nonblocking_with_barrier});
+  for_each_form([&](const Graph& graph) {
+    expect_blocks(barrier, [&] { graph.launch_while(barrier, counter, 0); });
+    expect_blocks(barrier, [&] { graph.launch(barrier); });
+  });
+}
+
+TEST_P(Graphs, R31_ALaunchWaitsForRoom) {
+  for_each_form([&](const Graph& graph) {
+    stream.synchronize();
+    const ScopedLimits small({.pending_work = 1, .stall_report = std::chrono::milliseconds(1)});
+    const CapturedErrors errors;
+    const Gate gate(stream);
+    std::thread launcher([&] { graph.launch(stream); });
+    errors.await("has been full");
+    gate.open();
+    launcher.join();
+    EXPECT_EQ(value(), after_launches(1));
+  });
+}
+
 TEST_P(Graphs, R33_ALoopOverBranchesIsNotOneOfTheBlockingTasks) {
   const ScopedLimits one_task({.blocking_tasks = 1});
   std::atomic<int> runs{0};

@@ -126,6 +126,11 @@ TEST_P(Streams, R10_ABarrierSynchronizesEachSubmission) {
   }
 }
 
+TEST_P(Streams, R10_ABarrierSynchronizesToDevice) {
+  const Stream barrier(executor, {.type = StreamType::nonblocking_with_barrier});
+  expect_blocks(barrier, [&] { to_device(barrier, std::vector{1}); });
+}
+
 TEST_P(Streams, R10_ChangingTheTypeKeepsTheOrder) {
   for (const StreamType type : {StreamType::device_default, StreamType::nonblocking}) {
     const Gate gate(stream);

@@ -47,4 +47,14 @@ inline void fail_on(const Stream& stream, const char* label = "doomed") {
   stream.enqueue(label, [] { throw std::range_error("the cause"); });
 }
 
+/// Only a call that blocks on the stream throws the failure that it has waited for.
+template <class Call>
+void expect_blocks(const Stream& stream, const Call& call) {
+  const Stream failing(stream.executor());
+  fail_on(failing);
+  stream.wait(failing);
+  EXPECT_THAT(call, throws<TaskFailed>("doomed"));
+  EXPECT_THROW(failing.synchronize(), TaskFailed);
+}
+
 }  // namespace runnel::test

@@ -243,6 +243,16 @@ TEST_F(Model, R20_AdoptingOnceACallMakesOneHandle) {
   EXPECT_EQ(handle_of(cuda::adopt(another), cuda::solver).stream, another);
 }
 
+TEST_F(Model, R20_ANewStreamAtAnOldAddressWaitsForTheWorkOfTheHandlesThatItInherits) {
+  cudaStream_t native = make_native_stream(0);
+  queue_digit(cuda::adopt(native), &number, 1);
+  model::recreate(native);
+  const Stream adopted = cuda::adopt(native);
+  queue_digit(adopted, &number, 2);
+  adopted.synchronize();
+  EXPECT_EQ(number, 12);
+}
+
 TEST_F(Model, R20_AHandleThatLacksMemoryIsTriedAgain) {
   model::counters().failing_creations = 2;
   EXPECT_EQ(handle_of(stream, cuda::solver).device, 0);
@@ -288,6 +298,28 @@ TEST_F(Model, R32_AFirstEverBlasCallIsCapturedWithAWorkspace) {
   stream.synchronize();
   EXPECT_EQ(number, 1212);
   EXPECT_EQ(model::counters().graph_launches, before + 2);
+}
+
+TEST_F(Model, R32_ADroppedGraphsWorkspaceIsReusedOnlyOnceItsLaunchesAreDone) {
+  // All are recorded first, since recording allocates, which polls the device and so lets it run.
+  std::vector<const void*> workspaces(3);
+  std::vector<Graph> graphs;
+  graphs.reserve(workspaces.size());
+  for (const void*& workspace : workspaces) {
+    graphs.push_back(Graph::record(stream, [&] {
+      stream.enqueue_native("blas", [&](NativeContext& context) {
+        workspace = cuda::blas(context)->workspace;
+        append_digit(cuda::stream(context), &number, 1);
+      });
+    }));
+  }
+  std::exchange(graphs[0], {}).launch(stream);
+  std::exchange(graphs[1], {}).launch(stream);
+  ASSERT_EQ(number, 0);
+  EXPECT_NE(workspaces[0], workspaces[1]);
+  stream.synchronize();
+  graphs[2].launch(stream);
+  EXPECT_THAT(workspaces[2], testing::AnyOf(workspaces[0], workspaces[1]));
 }
 
 TEST_F(Model, R33_WhatCannotBeCapturedIsReplayed) {

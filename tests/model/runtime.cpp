@@ -258,6 +258,17 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, i
   return call([&] { *stream = &runtime().streams.emplace_back(CUstream_st{current_device, priority}); });
 }
 
+void model::recreate(cudaStream_t stream) {
+  call([&] {
+    CUstream_st& old = runtime().streams.emplace_back(any_stream(stream));
+    old.alive = false;
+    *stream = {old.device, old.priority};
+    for (CUevent_st& event : runtime().events) {
+      if (event.point.stream == stream) event.point.stream = &old;
+    }
+  });
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return call([&] { any_stream(stream).alive = false; });
 }

@@ -124,6 +124,9 @@ cudaError_t add_kernel_node(cudaGraphNode_t* node, cudaGraph_t graph, std::span<
 
 void set_last_error(cudaError_t error);
 
+/// Destroys a stream that no other waits for, and makes a new one at its address. Its work is still to run.
+void recreate(cudaStream_t stream);
+
 /// A library's handle.
 struct Handle {
   int device;

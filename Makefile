@@ -4,7 +4,7 @@
 #   make test                               build, and test the host backends and, if nvcc is found, CUDA
 #   make test-hip, make test-sycl           install that toolchain, then build and test its backend
 #   make test-package                       build users' projects against an install, the sources and the packages
-#   make test-asan, make test-tsan          the tests under the sanitizers
+#   make test-asan, make test-tsan          the tests under the sanitizers; PART=runtime leaves out the layers above it
 #   make stress                             the stress tests at full size, and five minutes of soak under each sanitizer
 #   make fuzz [FUZZ_TIME=600]               fuzz the readers and the option parser, briefly or for so many seconds each
 #   make lint                               formatting, clang-tidy and the layering check
@@ -47,8 +47,8 @@ test-package:
 	@ctest --preset test -j $(JOBS) -L package
 
 test-asan test-tsan: test-%:
-	@$(call build,$*,build test)
-	@ctest --preset $* -j $(JOBS)
+	@$(call build,$*,build test,$(if $(PART),--target $(PART)-tests))
+	@ctest --preset $* -j $(JOBS) $(if $(PART),-L $(PART))
 
 stress:
 	@$(call build,test,build test,--target test-stress)

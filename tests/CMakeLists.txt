@@ -27,11 +27,20 @@ function(runnel_add_test_program target)
   target_link_libraries(${target} PRIVATE test-main)
 endfunction()
 
+# What the tests that are labelled `runtime` need. They use no layer above the runtime.
+add_custom_target(runtime-tests)
+
+# runnel_add_tests(target [RUNTIME] sources...)
 # Registers each test of the program on the host executors; tests/devices runs it on the others.
 function(runnel_add_tests target)
-  runnel_add_test_program(${target} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 is RUNTIME "" "")
+  runnel_add_test_program(${target} ${is_UNPARSED_ARGUMENTS})
+  if(is_RUNTIME)
+    add_dependencies(runtime-tests ${target})
+    set(labels LABELS runtime)
+  endif()
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_FILTER "${filter}"
-    PROPERTIES TIMEOUT 120)
+    PROPERTIES TIMEOUT 120 ${labels})
 endfunction()
 
 function(runnel_add_script_test name)
@@ -48,7 +57,7 @@ function(runnel_extract_examples)
   set_source_files_properties(manual.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-shadow)
 endfunction()
 
-runnel_add_tests(test-conformance
+runnel_add_tests(test-conformance RUNTIME
   conformance/accesses_test.cpp
   conformance/c_interface_test.cpp
   conformance/executors_test.cpp
@@ -66,11 +75,11 @@ runnel_add_tests(test-conformance
 target_link_libraries(test-conformance PRIVATE rapidcheck)
 runnel_add_kernels(test-conformance SOURCES conformance/kernels.cpp)
 
-runnel_add_tests(test-host core/host_test.cpp core/openmp_test.cpp)
+runnel_add_tests(test-host RUNTIME core/host_test.cpp core/openmp_test.cpp)
 target_link_libraries(test-host PRIVATE OpenMP::OpenMP_CXX)
 add_dependencies(test-host runnel-profile)
 
-runnel_add_tests(test-stress stress/scale_test.cpp stress/soak_test.cpp)
+runnel_add_tests(test-stress RUNTIME stress/scale_test.cpp stress/soak_test.cpp)
 
 runnel_add_tests(test-linalg
   cli/command_test.cpp

@@ -5,3 +5,6 @@ foreach(kind Once Lasting OfAnyCall)
   runnel_add_script_test(Faults.${kind} "${CMAKE_COMMAND}" -E env "RUNNEL_MODULE_PATH=${runnel_BINARY_DIR}/lib/model"
     $<TARGET_FILE:test-faults> --gtest_filter=*${kind})
 endforeach()
+if(RUNNEL_SANITIZED)
+  set_tests_properties(Faults.Once Faults.Lasting PROPERTIES TIMEOUT 600)  # they take ten times as long
+endif()

@@ -26,3 +26,5 @@ runnel_add_script_test(Model.Own ${on_model} $<TARGET_FILE:test-model>)
 # The model runs no compiled kernels, so it has no reductions or scans.
 runnel_add_script_test(Model.Conformance ${on_model} $<TARGET_FILE:test-conformance>
   "--gtest_filter=*/cuda:-*Kernels.R28*:*RunnelsOwnCalls*")
+set_tests_properties(Model.Own Model.Conformance PROPERTIES LABELS runtime)
+add_dependencies(runtime-tests test-model runnel-model model-kernels model-handles)
